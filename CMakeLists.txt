@@ -1,0 +1,20 @@
+cmake_minimum_required(VERSION 3.22)
+project(archtune VERSION 0.1.0 LANGUAGES C CXX
+        DESCRIPTION "Measures a GPU and tunes Vulkan compute kernels for it")
+
+option(ARCHTUNE_BUILD_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+option(ARCHTUNE_WARNINGS_AS_ERRORS "Fail the build on a warning" OFF)
+set(ARCHTUNE_TOOLCHAIN "" CACHE PATH "A prefix with newer glslang and Vulkan headers than the system's")
+
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+foreach(folder support formats reports shaders vkbackend probe gpuinfo workloads tuner cli)
+  add_subdirectory(${folder})
+endforeach()
+
+if(ARCHTUNE_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

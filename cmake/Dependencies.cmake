@@ -1,0 +1,10 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+
+# Only these two are looked up in the newer prefix; it holds other libraries that must not be picked up.
+find_package(glslang CONFIG REQUIRED HINTS ${ARCHTUNE_TOOLCHAIN})
+find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${ARCHTUNE_TOOLCHAIN}/include REQUIRED)
+find_path(VOLK_SOURCE_DIR volk.c PATH_SUFFIXES include REQUIRED)

@@ -1,0 +1,1 @@
+archtune_library(formats GLOB *.cpp PUBLIC archtune::support nlohmann_json::nlohmann_json)

@@ -1,0 +1,1 @@
+archtune_test(support LIBRARIES archtune::support)
