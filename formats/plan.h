@@ -13,7 +13,7 @@
 namespace archtune {
 
 enum class Storage { buffer, texture2d, texture3d };
-constexpr std::array kStorages{Storage::buffer, Storage::texture2d, Storage::texture3d};
+constexpr std::array<Storage, 3> kStorages{Storage::buffer, Storage::texture2d, Storage::texture3d};
 
 std::string_view name_of(Storage storage);
 /// Throws InputError, listing the names.

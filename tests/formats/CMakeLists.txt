@@ -1,0 +1,1 @@
+archtune_test(formats LIBRARIES archtune::formats)
