@@ -61,6 +61,11 @@ std::vector<Pipeline> compile_pipelines(const Device& device, std::span<const Sh
 
 using Resource = std::variant<Buffer, Image>;
 
+inline int64_t size_of(const Resource& resource) {
+  const auto* buffer = std::get_if<Buffer>(&resource);
+  return buffer != nullptr ? buffer->size() : std::get<Image>(resource).shape().bytes();
+}
+
 /// A pipeline with a resource for each binding, ready to dispatch. It keeps them all alive.
 class BoundPipeline {
  public:

@@ -63,6 +63,8 @@ struct ImageShape {
   auto operator<=>(const ImageShape&) const = default;
 };
 
+VkExtent3D extent_of(const ImageShape& shape);
+
 /// A 2D or 3D image, always in the general layout, usable for sampling, storage and transfers.
 class Image {
  public:

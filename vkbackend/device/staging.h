@@ -11,8 +11,6 @@ namespace archtune {
 
 using ByteWriter = std::function<void(std::span<std::byte>)>;
 
-int64_t size_of(const Resource& resource);
-
 /// A mapped buffer beside a resource, and the copy between them.
 class Staging {
  public:

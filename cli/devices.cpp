@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <nlohmann/json.hpp>
+
+#include "cli/session.h"
+#include "support/numbers.h"
+
+namespace archtune::cli {
+namespace {
+
+std::string devices_as_text(const std::vector<DeviceDescription>& devices, int chosen) {
+  std::string text;
+  for (const auto& device : devices) {
+    const Capabilities& can = device.capabilities;
+    text += fmt::format("{}: {}{}\n   {}, {}, {} of memory, subgroups of {}{}{}\n", device.index,
+                        device.info.name, device.index == chosen ? "  (default)" : "", device.info.type,
+                        device.info.driver, format_quantity(can.memory_bytes, "B"), can.subgroup_size,
+                        can.fp16 ? ", fp16" : "",
+                        can.matrix_needs_newer_build ? ", matrix units (not used by this build)"
+                        : can.matrix_shapes.empty()  ? ""
+                                                     : ", matrix units");
+  }
+  return text;
+}
+
+std::string devices_as_json(const std::vector<DeviceDescription>& devices, int chosen) {
+  auto list = nlohmann::json::array();
+  for (const auto& device : devices) {
+    const DeviceInfo& info = device.info;
+    list.push_back({{"index", device.index},
+                    {"default", device.index == chosen},
+                    {"name", info.name},
+                    {"vendor_id", info.vendor_id},
+                    {"device_id", info.device_id},
+                    {"driver", info.driver},
+                    {"type", info.type},
+                    {"limits", info.limits}});
+  }
+  return list.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+}
+
+}  // namespace
+
+Action devices_command(CLI::App& command) {
+  const CLI::Option* as_json =
+      command.add_flag("--json")->description("Print JSON, with each device's limits");
+  return [as_json] {
+    const auto devices = list_devices();
+    print_result((as_json->count() > 0 ? devices_as_json : devices_as_text)(
+        devices, select_device(devices, "").index));
+    return kDone;
+  };
+}
+
+}  // namespace archtune::cli

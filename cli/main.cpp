@@ -1,0 +1,56 @@
+#include <CLI/CLI.hpp>
+#include <map>
+
+#include "cli/session.h"
+#include "support/error.h"
+
+namespace archtune::cli {
+namespace {
+
+ExitCode dispatch(int argc, char** argv) {
+  CLI::App app("Measures a GPU and tunes Vulkan compute kernels for it.", "archtune");
+  app.set_version_flag("--version", "archtune " ARCHTUNE_VERSION);
+  app.footer(
+      "Exit codes: 0 done; 1 a regression or a failed --check; 2 bad usage or input; 3 no device, or it "
+      "failed.");
+  app.require_subcommand(0, 1);
+
+  std::map<const CLI::App*, Action> actions;
+  const auto add = [&](const char* name, const char* summary, Action (*declare)(CLI::App&)) {
+    CLI::App* command = app.add_subcommand(name, summary);
+    actions[command] = declare(*command);
+  };
+  add("devices", "List the Vulkan devices", devices_command);
+
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kDone : kBadInput;
+  }
+  if (app.get_subcommands().empty()) {
+    print_note(app.help());
+    return kBadInput;
+  }
+  return actions.at(app.get_subcommands().front())();
+}
+
+ExitCode fail(const std::exception& error, ExitCode code) {
+  print_note(fmt::format("archtune: {}", error.what()));
+  return code;
+}
+
+}  // namespace
+}  // namespace archtune::cli
+
+int main(int argc, char** argv) {
+  namespace cli = archtune::cli;
+  try {
+    return cli::dispatch(argc, argv);
+  } catch (const archtune::DeviceError& error) {
+    return cli::fail(error, cli::kDeviceFailed);
+  } catch (const std::bad_alloc&) {
+    return cli::fail(archtune::Error("The host ran out of memory. Use smaller sizes."), cli::kBadInput);
+  } catch (const std::exception& error) {
+    return cli::fail(error, cli::kBadInput);
+  }
+}

@@ -1,0 +1,96 @@
+#include "cli/session.h"
+
+#include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <mutex>
+#include <random>
+
+#include "support/error.h"
+#include "support/platform.h"
+
+namespace archtune::cli {
+namespace {
+namespace fs = std::filesystem;
+
+volatile std::sig_atomic_t interrupted = 0;
+std::mutex terminal_mutex;
+
+/// Replaces the progress line, on terminals only.
+void show_status(std::string_view line) {
+  static bool shown = false;
+  if (!is_terminal(stderr) || (!shown && line.empty())) return;
+  fmt::print(stderr, "\r\x1b[K{}", line);
+  shown = !line.empty();
+}
+
+void print_to(std::FILE* stream, std::string_view text) {
+  const std::scoped_lock lock(terminal_mutex);
+  show_status("");
+  if ((std::fwrite(text.data(), 1, text.size(), stream) != text.size() || std::fflush(stream) != 0) &&
+      stream == stdout) {
+    throw InputError("Standard output cannot be written. Check where it is sent.");
+  }
+}
+
+}  // namespace
+
+void DeviceFlags::add_to(CLI::App& command) {
+  command.add_option("-d,--device", selector, "An index or part of a name; the default is the best real GPU");
+  command
+      .add_option("--disable", disable, "Hide features: matrix, fp16, storage16, subgroups, timestamps, ...")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
+Device DeviceFlags::open() const {
+  Device device = Device::open({.selector = selector, .disable = disable});
+  const DeviceInfo& info = device.info();
+  std::string remarks = info.type == "cpu" ? "; a software driver, so times are the CPU's" : "";
+  for (const std::string& restriction : info.restrictions) remarks += "; " + restriction;
+  print_note(fmt::format("Device: {} ({}{})", info.name, info.driver, remarks));
+  if (device.capabilities().matrix_needs_newer_build) {
+    print_note(
+        "warning: this GPU has matrix units, but this build has no kernels for them. Rebuild with glslang 13 "
+        "and "
+        "Vulkan headers 1.3.255 or newer; scripts/setup.sh installs them if micromamba, mamba or conda is on "
+        "the PATH.");
+  }
+  return device;
+}
+
+Observer terminal_observer() {
+  // The first Ctrl-C asks the work to end and keep what it has; a second ends the process.
+  std::signal(SIGINT, [](int) {
+    interrupted = 1;
+    std::signal(SIGINT, SIG_DFL);
+  });
+  return {.progress =
+              [](std::string_view activity, double fraction) {
+                const std::scoped_lock lock(terminal_mutex);
+                show_status(fmt::format("[{:3.0f}%] {:.70}", 100 * fraction, activity));
+              },
+          .warn = [](std::string_view message) { print_note(fmt::format("warning: {}", message)); },
+          .cancelled = [] { return interrupted != 0; }};
+}
+
+void print_result(std::string_view text) { print_to(stdout, text); }
+void print_note(std::string_view line) { print_to(stderr, fmt::format("{}\n", line)); }
+
+void check_writable(const std::string& path) {
+  if (path.empty() || path == "-" || fs::is_other(path)) return;
+  if (fs::is_directory(path)) throw InputError("{}: it is a folder. Name a file.", path);
+  const std::string trial = fmt::format("{}.{:08x}.tmp", path, std::random_device{}());
+  write_file_atomically(trial, "", Durability::cache);
+  fs::remove(trial);
+}
+
+void write_output(const std::string& path, std::string_view contents) {
+  if (path == "-") {
+    print_result(contents);
+  } else {
+    write_file_atomically(path, contents);
+  }
+}
+
+}  // namespace archtune::cli
