@@ -1,19 +1,30 @@
 find_package(GTest CONFIG REQUIRED)
+include(Drivers.cmake)
 
 # Each folder here is one test program, built from every .cpp file in it.
-# archtune_test(NAME LIBRARIES libraries... [GPU]); GPU tests run once for each lavapipe version.
+# archtune_test(NAME LIBRARIES libraries... [GPU] [CLI])
+# GPU tests run once for each lavapipe version. CLI tests run the archtune binary.
 function(archtune_test name)
-  cmake_parse_arguments(ARG "GPU" "" "LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "GPU;CLI" "" "LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_tests ${sources})
   archtune_configure(${name}_tests)
   # Test bodies are not worth the optimizer's time.
   target_compile_options(${name}_tests PRIVATE -O0)
   target_link_libraries(${name}_tests PRIVATE ${ARG_LIBRARIES} test_harness)
-  add_test(NAME ${name} COMMAND ${name}_tests)
+  if(ARG_CLI)
+    add_dependencies(${name}_tests archtune)
+  endif()
   if(ARG_GPU)
     target_link_libraries(${name}_tests PRIVATE test_gpu_harness)
-    set_tests_properties(${name} PROPERTIES LABELS gpu)
+    add_dependencies(${name}_tests test_layer)
+    foreach(driver IN LISTS test_drivers)
+      add_test(NAME ${name}.${driver} COMMAND ${name}_tests)
+      set_tests_properties(${name}.${driver} PROPERTIES LABELS "gpu;${driver}"
+                           ENVIRONMENT ARCHTUNE_TEST_DRIVER=${driver})
+    endforeach()
+  else()
+    add_test(NAME ${name} COMMAND ${name}_tests)
   endif()
 endfunction()
 

@@ -1,0 +1,1 @@
+archtune_test(faults LIBRARIES archtune::vkbackend GPU CLI)
