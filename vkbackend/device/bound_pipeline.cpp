@@ -107,6 +107,7 @@ BoundPipeline::BoundPipeline(const Pipeline& pipeline, std::vector<Resource> res
 }
 
 const Pipeline& BoundPipeline::pipeline() const { return owned_->pipeline; }
+const std::vector<Resource>& BoundPipeline::resources() const { return owned_->resources; }
 VkDescriptorSet BoundPipeline::descriptors() const { return owned_->set; }
 
 }  // namespace archtune

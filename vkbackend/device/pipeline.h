@@ -73,6 +73,7 @@ class BoundPipeline {
   BoundPipeline(const Pipeline& pipeline, std::vector<Resource> resources);
 
   const Pipeline& pipeline() const;
+  const std::vector<Resource>& resources() const;
   VkDescriptorSet descriptors() const;
 
  private:
