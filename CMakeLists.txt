@@ -10,6 +10,9 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 
+# What must be generated before clang-tidy can read the sources.
+add_custom_target(generated_sources)
+
 foreach(folder support formats reports shaders vkbackend probe gpuinfo workloads tuner cli)
   add_subdirectory(${folder})
 endforeach()

@@ -8,5 +8,7 @@ add_custom_command(
   VERBATIM)
 
 archtune_library(shaders GLOB *.cpp PUBLIC archtune::support)
-target_sources(archtune_shaders PRIVATE ${embedded})
+add_custom_target(embedded_shaders DEPENDS ${embedded})
+add_dependencies(archtune_shaders embedded_shaders)
+add_dependencies(generated_sources embedded_shaders)
 target_include_directories(archtune_shaders PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

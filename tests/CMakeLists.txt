@@ -18,10 +18,13 @@ function(archtune_test name)
   if(ARG_GPU)
     target_link_libraries(${name}_tests PRIVATE test_gpu_harness)
     add_dependencies(${name}_tests test_layer)
+    set(labels gpu)
     foreach(driver IN LISTS test_drivers)
       add_test(NAME ${name}.${driver} COMMAND ${name}_tests)
-      set_tests_properties(${name}.${driver} PROPERTIES LABELS "gpu;${driver}"
-                           ENVIRONMENT ARCHTUNE_TEST_DRIVER=${driver})
+      # Drivers keep memory until exit, and a lost device is never freed.
+      set_tests_properties(${name}.${driver} PROPERTIES LABELS "${labels}"
+                           ENVIRONMENT "ARCHTUNE_TEST_DRIVER=${driver};ASAN_OPTIONS=detect_leaks=0")
+      list(APPEND labels second-driver)
     endforeach()
   else()
     add_test(NAME ${name} COMMAND ${name}_tests)

@@ -81,6 +81,7 @@ std::string built_program(const std::string& name) { return ARCHTUNE_BINARY_DIR 
 
 ChildResult run_archtune(std::vector<std::string> arguments, const Variables& variables) {
   arguments.insert(arguments.begin(), built_program("archtune"));
+  if (*ARCHTUNE_EMULATOR != '\0') arguments.insert(arguments.begin(), ARCHTUNE_EMULATOR);
   return Child(arguments, variables).wait();
 }
 
