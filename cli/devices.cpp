@@ -45,10 +45,14 @@ std::string devices_as_json(const std::vector<DeviceDescription>& devices, int c
 Action devices_command(CLI::App& command) {
   const CLI::Option* as_json =
       command.add_flag("--json")->description("Print JSON, with each device's limits");
-  return [as_json] {
-    const auto devices = list_devices();
-    print_result((as_json->count() > 0 ? devices_as_json : devices_as_text)(
-        devices, select_device(devices, "").index));
+  const auto flags = std::make_shared<DeviceFlags>();
+  flags->add_to(command);
+  return [as_json, flags] {
+    const DeviceOptions options = flags->options();
+    auto devices = list_devices();
+    const int chosen = select_device(devices, options.selector).index;
+    for (DeviceDescription& device : devices) apply_restrictions(device, options);
+    print_result((as_json->count() > 0 ? devices_as_json : devices_as_text)(devices, chosen));
     return kDone;
   };
 }

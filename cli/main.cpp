@@ -1,13 +1,15 @@
 #include <CLI/CLI.hpp>
+#include <cstdlib>
 #include <map>
 
 #include "cli/session.h"
+#include "cli/supervisor.h"
 #include "support/error.h"
 
 namespace archtune::cli {
 namespace {
 
-ExitCode dispatch(int argc, char** argv) {
+int dispatch(int argc, char** argv) {
   CLI::App app("Measures a GPU and tunes Vulkan compute kernels for it.", "archtune");
   app.set_version_flag("--version", "archtune " ARCHTUNE_VERSION);
   app.footer(
@@ -19,7 +21,13 @@ ExitCode dispatch(int argc, char** argv) {
   const auto add = [&](const char* name, const char* summary, Action (*declare)(CLI::App&)) {
     CLI::App* command = app.add_subcommand(name, summary);
     actions[command] = declare(*command);
+    return command;
   };
+  const auto supervised = [](CLI::App* command) {
+    command->add_flag("--in-process")
+        ->description("Use no worker process, as for a debugger; a driver's crash then ends the run");
+  };
+  (void)supervised;
   add("devices", "List the Vulkan devices", devices_command);
 
   try {
@@ -31,7 +39,10 @@ ExitCode dispatch(int argc, char** argv) {
     print_note(app.help());
     return kBadInput;
   }
-  return actions.at(app.get_subcommands().front())();
+  const CLI::App* command = app.get_subcommands().front();
+  const CLI::Option* in_process = command->get_option_no_throw("--in-process");
+  if (in_process != nullptr && in_process->empty() && !is_worker()) return supervise(argv);
+  return actions.at(command)();
 }
 
 ExitCode fail(const std::exception& error, ExitCode code) {
@@ -46,6 +57,11 @@ int main(int argc, char** argv) {
   namespace cli = archtune::cli;
   try {
     return cli::dispatch(argc, argv);
+  } catch (const archtune::DeviceLost& error) {
+    if (!cli::is_worker()) return cli::fail(error, cli::kDeviceFailed);
+    cli::report_lost_device(error.what());
+    // A failed driver may hang in its exit handlers.
+    std::_Exit(cli::kDeviceFailed);
   } catch (const archtune::DeviceError& error) {
     return cli::fail(error, cli::kDeviceFailed);
   } catch (const std::bad_alloc&) {

@@ -6,8 +6,10 @@
 #include <mutex>
 #include <random>
 
+#include "cli/supervisor.h"
 #include "support/error.h"
 #include "support/platform.h"
+#include "vkbackend/device/limits_report.h"
 
 namespace archtune::cli {
 namespace {
@@ -41,10 +43,28 @@ void DeviceFlags::add_to(CLI::App& command) {
       .add_option("--disable", disable, "Hide features: matrix, fp16, storage16, subgroups, timestamps, ...")
       ->delimiter(',')
       ->allow_extra_args(false);
+  command.add_option(
+      "--limits", limits,
+      "Keep within the limits in a vulkan.gpuinfo.org report; 'minimum' is what Vulkan 1.1 guarantees");
+  command.add_option("--hang-timeout", hang_seconds, "Seconds after which one submission counts as a hang")
+      ->check(CLI::Range(0.01, 86400.0))
+      ->capture_default_str();
+}
+
+DeviceOptions DeviceFlags::options() const {
+  DeviceOptions options{.selector = selector, .disable = disable, .hang_seconds = hang_seconds};
+  if (!limits.empty()) {
+    const LimitsReport report = limits == "minimum" ? LimitsReport{"Vulkan 1.1"} : load_limits_report(limits);
+    options.limits = report.capabilities;
+    options.limits_name = report.device_name;
+  }
+  return options;
 }
 
 Device DeviceFlags::open() const {
-  Device device = Device::open({.selector = selector, .disable = disable});
+  Device device = Device::open(options());
+  // A worker that takes over from another has nothing new to say.
+  if (!worker_history().failed.empty()) return device;
   const DeviceInfo& info = device.info();
   std::string remarks = info.type == "cpu" ? "; a software driver, so times are the CPU's" : "";
   for (const std::string& restriction : info.restrictions) remarks += "; " + restriction;
@@ -61,9 +81,11 @@ Device DeviceFlags::open() const {
 
 Observer terminal_observer() {
   // The first Ctrl-C asks the work to end and keep what it has; a second ends the process.
+  // A worker may get the first twice, from the terminal and its supervisor, so it leaves the second to that.
+  static const auto next_handler = is_worker() ? SIG_IGN : SIG_DFL;
   std::signal(SIGINT, [](int) {
     interrupted = 1;
-    std::signal(SIGINT, SIG_DFL);
+    std::signal(SIGINT, next_handler);
   });
   return {.progress =
               [](std::string_view activity, double fraction) {

@@ -17,13 +17,15 @@ namespace archtune::cli {
 
 enum ExitCode { kDone = 0, kCheckFailed = 1, kBadInput = 2, kDeviceFailed = 3 };
 
-/// `-d`, `--limits` and `--disable`.
+/// `-d`, `--limits`, `--disable` and `--hang-timeout`.
 struct DeviceFlags {
   std::string selector;
   std::string limits;
   std::vector<std::string> disable;
+  double hang_seconds = DeviceOptions().hang_seconds;
 
   void add_to(CLI::App& command);
+  DeviceOptions options() const;
   /// Opens the device, and says on stderr which it is.
   Device open() const;
 };

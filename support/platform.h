@@ -1,8 +1,11 @@
 // Everything that depends on the operating system.
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <optional>
+#include <string>
 
 namespace archtune {
 
@@ -13,5 +16,35 @@ bool is_terminal(std::FILE* stream);
 /// Null if the library is not installed. It stays loaded: drivers do not survive unloading.
 void* load_library(const char* name);
 void* find_symbol(void* library, const char* name);
+
+struct ProcessEnd {
+  int exit_code = 0;
+  /// How it crashed; empty if it exited, or if the user ended it.
+  std::string crash;
+};
+
+/// A second copy of this program, with the same streams and a pipe to report through.
+class WorkerProcess {
+ public:
+  /// `argv` is what `main` was given. Throws Error.
+  WorkerProcess(char** argv, const std::string& briefing);
+  ~WorkerProcess();
+  WorkerProcess(const WorkerProcess&) = delete;
+  WorkerProcess& operator=(const WorkerProcess&) = delete;
+
+  /// Appends what the worker has reported, waiting at most `seconds`. False once it has ended.
+  bool read(std::string& text, double seconds);
+  void interrupt();
+  void kill();
+  ProcessEnd wait();
+
+  // In the worker. Any other process has no briefing, and its reports go nowhere.
+  static std::optional<std::string> briefing();
+  static void report(std::string_view text);
+
+ private:
+  intptr_t process_ = 0;
+  intptr_t pipe_ = 0;
+};
 
 }  // namespace archtune

@@ -36,18 +36,6 @@ std::string lower_case(std::string text) {
   return text;
 }
 
-void apply_restrictions(DeviceDescription& description, const DeviceOptions& options) {
-  if (options.limits) {
-    description.capabilities.restrict_to(*options.limits);
-    description.info.restrictions.push_back("limits of " + options.limits_name);
-  }
-  for (const std::string& feature : std::set(options.disable.begin(), options.disable.end())) {
-    description.capabilities.disable(feature);
-    description.info.restrictions.push_back("no " + feature);
-  }
-  description.info.limits = description.capabilities.as_map();
-}
-
 /// What opened and adopted devices share, once `context.device` is there.
 void finish_context(DeviceContext& context, VkPhysicalDevice physical) {
   volkLoadDeviceTable(&context.vk, context.device);
@@ -93,6 +81,18 @@ const DeviceDescription& select_device(const std::vector<DeviceDescription>& dev
   }
   if (best == nullptr) throw DeviceError("No device matches '{}'. Choose one of:{}", selector, listing);
   return *best;
+}
+
+void apply_restrictions(DeviceDescription& description, const DeviceOptions& options) {
+  if (options.limits) {
+    description.capabilities.restrict_to(*options.limits);
+    description.info.restrictions.push_back("limits of " + options.limits_name);
+  }
+  for (const std::string& feature : std::set(options.disable.begin(), options.disable.end())) {
+    description.capabilities.disable(feature);
+    description.info.restrictions.push_back("no " + feature);
+  }
+  description.info.limits = description.capabilities.as_map();
 }
 
 Device Device::open(const DeviceOptions& options) {

@@ -58,6 +58,9 @@ struct DeviceOptions {
   std::function<void(std::string_view)> on_driver_message;
 };
 
+/// Applies `options.limits` and `options.disable`, as opening the device does.
+void apply_restrictions(DeviceDescription& description, const DeviceOptions& options);
+
 /// An app's own Vulkan objects. They stay the app's, and must outlive everything made from the Device.
 struct AdoptedDevice {
   VkInstance instance = VK_NULL_HANDLE;
