@@ -13,9 +13,21 @@ include(cmake/Targets.cmake)
 # What must be generated before clang-tidy can read the sources.
 add_custom_target(generated_sources)
 
-foreach(folder support formats reports shaders vkbackend probe gpuinfo workloads tuner cli)
+set(library_folders support formats reports shaders vkbackend probe gpuinfo workloads tuner)
+foreach(folder IN LISTS library_folders ITEMS cli)
   add_subdirectory(${folder})
 endforeach()
+
+# Goes with archtune.h.
+get_property(libraries GLOBAL PROPERTY ARCHTUNE_LIBRARIES)
+add_library(archtune_all INTERFACE)
+add_library(archtune::archtune ALIAS archtune_all)
+set_target_properties(archtune_all PROPERTIES EXPORT_NAME archtune)
+target_link_libraries(archtune_all INTERFACE ${libraries})
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Install.cmake)
+endif()
 
 if(ARCHTUNE_BUILD_TESTS)
   enable_testing()

@@ -19,6 +19,7 @@ function(archtune_library name)
   add_library(archtune_${name} STATIC ${sources})
   add_library(archtune::${name} ALIAS archtune_${name})
   set_target_properties(archtune_${name} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+  set_property(GLOBAL APPEND PROPERTY ARCHTUNE_LIBRARIES archtune_${name})
   archtune_configure(archtune_${name})
   target_include_directories(archtune_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                              $<INSTALL_INTERFACE:include/archtune>)

@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Makes a copy of archtune that runs on another Linux machine whose glibc is at least as new as this one's.
 #
-#   scripts/package.sh                        builds, then writes dist/archtune-VERSION-linux-ARCH.tar.gz
+#   scripts/package.sh                        builds, then writes that archive and a .deb to dist/
 #   scripts/package.sh --stage DIR [BUILD]    copies what BUILD (default: build) already holds into DIR
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
@@ -13,7 +13,6 @@ stage() {
   local folder=$1 build=$2 name path
   local libraries=$folder/lib/archtune
   install -D -s "$build/bin/archtune" "$folder/bin/archtune"
-  install -D -m 644 "$root/LICENSE" "$folder/LICENSE"
   while read -r name _ path _; do
     [[ $name =~ $system_libraries ]] || install -D -s "$path" "$libraries/$name"
   done < <(ldd "$build/bin/archtune" | grep ' => ')
@@ -28,13 +27,13 @@ if [[ $# -ge 2 && $1 == --stage ]]; then
   echo "$2/bin/archtune"
 elif [[ $# -eq 0 ]]; then
   cd "$root"
+  scripts/setup.sh test
   cmake --preset default
   cmake --build --preset default --target archtune
-  name=archtune-$(sed -n 's/^CMAKE_PROJECT_VERSION:STATIC=//p' build/CMakeCache.txt)-linux-$(uname -m)
-  rm -rf "dist/$name"
-  stage "dist/$name" build
-  tar -C dist --owner=0 --group=0 -czf "dist/$name.tar.gz" "$name"
-  echo "dist/$name.tar.gz"
+  cpack --config build/CPackConfig.cmake
+  mkdir -p dist
+  mv build/packages/archtune* dist/
+  ls dist/*
 else
   sed -n '2,5s/^# \?//p' "$0" >&2
   exit 2

@@ -5,13 +5,14 @@
 #   scripts/setup.sh test     that, and what the tests need (the default)
 #   scripts/setup.sh ci       that, and the linters and the browser
 #
+# Further Debian packages may follow. With --list in their place it only prints the packages' names.
 # With micromamba, mamba or conda on the PATH it also takes newer Vulkan tools from conda-forge,
 # which the cooperative-matrix kernels need.
 set -euo pipefail
 
 level=${1:-test}
 if [[ ! $level =~ ^(build|test|ci)$ ]]; then
-  sed -n '2,9s/^# \?//p' "$0" >&2
+  sed -n '2,10s/^# \?//p' "$0" >&2
   exit 2
 fi
 
@@ -29,6 +30,12 @@ fi
 if [[ $level == ci ]]; then
   debian+=(clang-format-19 clang-tidy-19 shellcheck chromium)
 fi
+
+if [[ ${2:-} == --list ]]; then
+  printf '%s\n' "${debian[@]}"
+  exit
+fi
+debian+=("${@:2}")
 
 install_debian() {
   local missing=() package sudo=()
