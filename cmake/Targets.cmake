@@ -6,6 +6,10 @@ function(archtune_configure target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                            $<$<BOOL:${ARCHTUNE_WARNINGS_AS_ERRORS}>:-Werror>)
   endif()
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
+    # GCC takes the included sources for headers.
+    target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
     # GCC bug 105329: a false -Wrestrict on joining std::strings.
     target_compile_options(${target} PRIVATE -Wno-restrict)
