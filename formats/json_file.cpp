@@ -271,6 +271,8 @@ void JsonView::require_format(std::string_view format) const {
 
 Json new_document(std::string_view format) { return {{"format", format}, {"version", kFormatVersion}}; }
 
+std::string json_quoted(std::string_view text) { return scalar_text(text); }
+
 std::string json_text(const Json& document) {
   std::string text;
   append_json(text, document, 0);

@@ -94,6 +94,8 @@ Json new_document(std::string_view format);
 /// Strict JSON, one record a line, so that stored files diff well. `format` and `version` come first, whole
 /// numbers are written as integers, and a NaN or an infinity becomes null.
 std::string json_text(const Json& document);
+/// One JSON string, for files too large to build in memory first. Bytes that are not UTF-8 are replaced.
+std::string json_quoted(std::string_view text);
 
 // The records of our own files. nlohmann finds each to_json: `Json json = choice;`.
 void to_json(Json& json, const DeviceInfo& device);

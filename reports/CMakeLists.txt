@@ -1,0 +1,1 @@
+archtune_library(reports GLOB *.cpp PUBLIC archtune::formats)

@@ -1,0 +1,52 @@
+#include "reports/records.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "formats/json_file.h"
+#include "reports/escape.h"
+
+namespace archtune::reports {
+
+RecordWriter::RecordWriter(bool json, std::vector<std::string_view> columns)
+    : json_(json), columns_(std::move(columns)), out_(json ? "[" : fmt::format("{}\n", fmt::join(columns_, ","))) {}
+
+void RecordWriter::add(std::initializer_list<Field> fields) {
+  if (json_) out_ += out_.size() == 1 ? "\n    {" : ",\n    {";
+  for (size_t column = 0; column < columns_.size(); ++column) {
+    const Field field = column < fields.size() ? fields.begin()[column] : Field();
+    std::string value;
+    if (const auto* text = std::get_if<std::string_view>(&field)) {
+      if (!text->empty()) value = json_ ? json_quoted(*text) : csv_escaped(*text);
+    } else if (const auto number = std::get<1>(field); number && std::isfinite(*number)) {
+      value = fmt::to_string(*number);
+    }
+    if (!json_) {
+      out_.append(column == 0 ? "" : ",").append(value);
+    } else if (!value.empty()) {
+      out_.append(out_.back() == '{' ? "\"" : ", \"").append(columns_[column]).append("\": ").append(value);
+    }
+  }
+  out_ += json_ ? '}' : '\n';
+}
+
+std::string RecordWriter::finish() && { return std::move(out_ += json_ ? "\n  ]" : ""); }
+
+std::string json_document(std::string_view format, const std::vector<std::pair<std::string_view, std::string_view>>& members) {
+  std::string out = fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {}", format, kFormatVersion);
+  size_t size = out.size();
+  for (const auto& [key, value] : members) size += key.size() + value.size() + 16;
+  out.reserve(size);
+  for (const auto& [key, value] : members) out.append(",\n  \"").append(key).append("\": ").append(value);
+  out += "\n}\n";
+  return out;
+}
+
+std::string json_list(const std::vector<std::string>& texts) {
+  std::string out;
+  for (const std::string& text : texts) out += (out.empty() ? "\n    " : ",\n    ") + json_quoted(text);
+  return out.empty() ? "[]" : "[" + out + "\n  ]";
+}
+
+}  // namespace archtune::reports
