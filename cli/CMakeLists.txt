@@ -8,3 +8,4 @@ target_compile_definitions(archtune PRIVATE ARCHTUNE_VERSION="${PROJECT_VERSION}
 target_compile_options(archtune PRIVATE $<$<NOT:$<CXX_COMPILER_ID:MSVC>>:-O0>)
 target_link_libraries(archtune PRIVATE CLI11::CLI11)
 target_link_libraries(archtune PRIVATE archtune::vkbackend)
+target_link_libraries(archtune PRIVATE archtune::reports)

@@ -29,6 +29,8 @@ int dispatch(int argc, char** argv) {
   };
   (void)supervised;
   add("devices", "List the Vulkan devices", devices_command);
+  add("report", "Explain a profile, a plan or results, or set several side by side", report_command);
+  add("compare", "Judge new figures against a baseline, as a CI gate", compare_command);
 
   try {
     app.parse(argc, argv);

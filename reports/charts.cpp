@@ -21,7 +21,8 @@ struct CurveName {
 CurveName split_curve_name(const std::string& name) {
   for (const Storage storage : kStorages) {
     const std::string prefix = fmt::format("{}.", name_of(storage));
-    if (name.starts_with(prefix)) return {std::string(name_of(storage)), name.substr(prefix.size()), static_cast<size_t>(storage)};
+    if (name.starts_with(prefix))
+      return {std::string(name_of(storage)), name.substr(prefix.size()), static_cast<size_t>(storage)};
   }
   return {"", name};
 }
@@ -79,13 +80,17 @@ void mark_figures(Chart& chart, const Profile& profile, const std::string& curve
     if (metric.curve != curve && !step) continue;
     const bool on_x = metric.unit == chart.x.unit;
     if (metric.status == Status::ok && (on_x || metric.unit == chart.y.unit) && chart.categories.empty()) {
-      chart.marks.push_back({on_x, metric.value, on_x ? mark_label(name, metric) : value_text(&metric), metric.interval});
+      chart.marks.push_back(
+          {on_x, metric.value, on_x ? mark_label(name, metric) : value_text(&metric), metric.interval});
     }
-    if (metric.status != Status::ok) found.push_back(fmt::format("{} is {}: {}.", name, name_of(metric.status), metric.reason));
-    else if (!is_main_curve(curve)) found.push_back(fmt::format("{} is {}.", name, value_text(&metric)));
+    if (metric.status != Status::ok)
+      found.push_back(fmt::format("{} is {}: {}.", name, name_of(metric.status), metric.reason));
+    else if (!is_main_curve(curve))
+      found.push_back(fmt::format("{} is {}.", name, value_text(&metric)));
   }
   if (is_main_curve(curve) && std::ranges::any_of(chart.marks, &Mark::on_x)) {
-    found.insert(found.begin(), "Dashed lines mark where a cache level runs out; the shading is the interval.");
+    found.insert(found.begin(),
+                 "Dashed lines mark where a cache level runs out; the shading is the interval.");
   }
   chart.caption = joined(found, " ");
 }
@@ -96,7 +101,8 @@ struct Roof {
 };
 
 Chart chart_of_roofs(std::vector<Roof> roofs, const std::vector<CurvePoint>& nodes) {
-  Chart chart{.title = "Roofline", .x = {"operations a byte of memory traffic", "op/B"}, .y = {"throughput", "op/s"}};
+  Chart chart{
+      .title = "Roofline", .x = {"operations a byte of memory traffic", "op/B"}, .y = {"throughput", "op/s"}};
   double least = 0.5;
   double most = 32;
   for (const Roof& roof : roofs) {
@@ -111,7 +117,9 @@ Chart chart_of_roofs(std::vector<Roof> roofs, const std::vector<CurvePoint>& nod
   for (size_t pen = 0; pen < roofs.size(); ++pen) {
     const auto& [name, peak, bandwidth] = roofs[pen];
     if (peak <= 0 || bandwidth <= 0) continue;
-    chart.series.push_back({fmt::format("{}, {}", name, format_quantity(peak, "op/s")), Series::Style::line, pen,
+    chart.series.push_back({fmt::format("{}, {}", name, format_quantity(peak, "op/s")),
+                            Series::Style::line,
+                            pen,
                             {{least, least * bandwidth}, {peak / bandwidth, peak}, {most, peak}}});
   }
   if (!nodes.empty()) chart.series.push_back({"nodes", Series::Style::dots, 4, nodes});
@@ -154,7 +162,8 @@ std::vector<Chart> overlaid_charts(const InputList& inputs) {
   for (size_t pen = 0; pen < inputs.size(); ++pen) {
     for (const auto& [name, curve] : inputs[pen]->curves) {
       if (!is_main_curve(name) || curve.points.empty()) continue;
-      Chart& chart = by_name.try_emplace({is_labelled(curve), name}, empty_chart(in_words(name), curve)).first->second;
+      Chart& chart =
+          by_name.try_emplace({is_labelled(curve), name}, empty_chart(in_words(name), curve)).first->second;
       add_curve(chart, curve, inputs[pen]->label, pen);
     }
   }
@@ -171,16 +180,20 @@ Chart roofline_chart(const Profile& profile, const std::vector<CurvePoint>& node
     roofs.push_back({type, positive_value(profile, fmt::format("compute.{}", type)), bandwidth});
   }
   Chart chart = chart_of_roofs(roofs, nodes);
-  chart.caption = bandwidth > 0 ? fmt::format("Left of a roof's corner a kernel waits for memory, at {}; right of it, for arithmetic.",
-                                              format_quantity(bandwidth, "B/s"))
-                                : "Pass this device's profile too, to draw its roofs.";
+  chart.caption =
+      bandwidth > 0
+          ? fmt::format(
+                "Left of a roof's corner a kernel waits for memory, at {}; right of it, for arithmetic.",
+                format_quantity(bandwidth, "B/s"))
+          : "Pass this device's profile too, to draw its roofs.";
   return chart;
 }
 
 Chart overlaid_roofline(const InputList& inputs) {
   std::vector<Roof> roofs;
   for (const Input* input : inputs) {
-    roofs.push_back({input->label, positive_value(*input, "compute.fp32"), positive_value(*input, "buffer.read_bandwidth")});
+    roofs.push_back({input->label, positive_value(*input, "compute.fp32"),
+                     positive_value(*input, "buffer.read_bandwidth")});
   }
   Chart chart = chart_of_roofs(roofs, {});
   chart.title = "Roofline for fp32";

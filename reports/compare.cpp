@@ -69,13 +69,15 @@ Pooled pool(const std::vector<Input>& runs, const std::string& name) {
     return lacking == nullptr ? Pooled{} : Pooled{*lacking};
   }
   return {median_run(valued), 2 * valued.size() > runs.size(),
-          valued.size() == runs.size() ? "" : fmt::format("a value in {} of {} runs", valued.size(), runs.size())};
+          valued.size() == runs.size() ? ""
+                                       : fmt::format("a value in {} of {} runs", valued.size(), runs.size())};
 }
 
 bool beyond_noise(const Metric& one, const Metric& other) {
   const Metric& low = one.value < other.value ? one : other;
   const Metric& high = one.value < other.value ? other : one;
-  const double noise = (low.interval ? low.interval->high - low.value : 0) + (high.interval ? high.value - high.interval->low : 0);
+  const double noise = (low.interval ? low.interval->high - low.value : 0) +
+                       (high.interval ? high.value - high.interval->low : 0);
   return high.value - low.value > kNoiseMargin * noise;
 }
 
@@ -88,15 +90,20 @@ class Judge {
     const Pooled base = pool(base_, name);
     const Pooled next = pool(next_, name);
     Judgement judgement{.name = name, .base = base.metric, .next = next.metric};
-    if (const auto ratio = ratio_to(base.valued() && next.valued() ? &*next.metric : nullptr, base.valued() ? &*base.metric : nullptr)) {
+    if (const auto ratio = ratio_to(base.valued() && next.valued() ? &*next.metric : nullptr,
+                                    base.valued() ? &*base.metric : nullptr)) {
       judgement.change = *ratio - 1;
     }
-    auto [verdict, why] = base.valued() && next.valued() ? of_values(name, base, next) : of_statuses(base, next);
+    auto [verdict, why] =
+        base.valued() && next.valued() ? of_values(name, base, next) : of_statuses(base, next);
     const bool about_level = verdict == Verdict::worse || verdict == Verdict::better ||
                              (verdict == Verdict::missing && !next.metric);
-    if (about_level && level_moved(name)) std::tie(verdict, why) = Finding{Verdict::unclear, "the cache levels were found differently"};
+    if (about_level && level_moved(name))
+      std::tie(verdict, why) = Finding{Verdict::unclear, "the cache levels were found differently"};
     judgement.verdict = verdict;
-    judgement.note = joined({why, base.note.empty() ? "" : "base has " + base.note, next.note.empty() ? "" : "new has " + next.note}, "; ");
+    judgement.note = joined({why, base.note.empty() ? "" : "base has " + base.note,
+                             next.note.empty() ? "" : "new has " + next.note},
+                            "; ");
     return judgement;
   }
 
@@ -108,19 +115,23 @@ class Judge {
     const Metric& after = *next.metric;
     if (before.unit != after.unit) return {Verdict::unclear, "the units differ"};
     // The last factor keeps a change of exactly the threshold within it, whatever the rounding.
-    if (std::abs(after.value - before.value) <= threshold_ * std::abs(before.value) * (1 + 1e-9)) return {Verdict::same, ""};
+    if (std::abs(after.value - before.value) <= threshold_ * std::abs(before.value) * (1 + 1e-9))
+      return {Verdict::same, ""};
     const Better way = better_way(name, before.unit);
     if (way == Better::neither) return {Verdict::unclear, "it shifted, and neither way is better"};
     if (!beyond_noise(before, after)) return {Verdict::unclear, "within the noise"};
     if (!base.usual || !next.usual) return {Verdict::unclear, ""};
     return {(after.value > before.value) == (way == Better::higher) ? Verdict::better : Verdict::worse,
-            before.source == after.source ? "" : fmt::format("the source was {} and is {}", name_of(before.source), name_of(after.source))};
+            before.source == after.source
+                ? ""
+                : fmt::format("the source was {} and is {}", name_of(before.source), name_of(after.source))};
   }
 
   static Finding of_statuses(const Pooled& base, const Pooled& next) {
     if (next.valued()) return {Verdict::added, ""};
     const std::string why = next.metric ? next.metric->reason : "the new side does not have it";
-    if (base.valued()) return {base.usual && !next.has(Status::inconclusive) ? Verdict::missing : Verdict::unclear, why};
+    if (base.valued())
+      return {base.usual && !next.has(Status::inconclusive) ? Verdict::missing : Verdict::unclear, why};
     if (!base.metric) return {Verdict::added, why};
     return {next.has(base.metric->status) ? Verdict::same : Verdict::unclear, why};
   }
@@ -133,7 +144,8 @@ class Judge {
     const auto moved = [&](const std::string& metric, double factor) {
       const Pooled before = pool(base_, metric);
       const Pooled after = pool(next_, metric);
-      if (!before.valued() || !after.valued()) return after.has(Status::inconclusive) != before.has(Status::inconclusive);
+      if (!before.valued() || !after.valued())
+        return after.has(Status::inconclusive) != before.has(Status::inconclusive);
       const auto [least, most] = std::minmax(before.metric->value, after.metric->value);
       return most > least * factor;
     };
@@ -148,9 +160,11 @@ class Judge {
 void require_repeats(const std::vector<Input>& runs) {
   for (const Input& run : runs) {
     if (run.kind == runs[0].kind && same_hardware(run.device, runs[0].device)) continue;
-    throw InputError("{} and {} are not repeats of one run: they are {} of {} and {} of {}. Keep one kind of file and one "
-        "device in a folder, or use `report` to set them side by side.", runs[0].path.string(), run.path.string(),
-        name_of(runs[0].kind), runs[0].device.name, name_of(run.kind), run.device.name);
+    throw InputError(
+        "{} and {} are not repeats of one run: they are {} of {} and {} of {}. Keep one kind of file and one "
+        "device in a folder, or use `report` to set them side by side.",
+        runs[0].path.string(), run.path.string(), name_of(runs[0].kind), runs[0].device.name,
+        name_of(run.kind), run.device.name);
   }
 }
 
@@ -166,11 +180,13 @@ std::vector<std::string> differences(const std::vector<Input>& base, const std::
     const std::vector<std::string> after = described(next);
     if (before == after && before.size() == 1) return;
     const auto shown = [](const std::string& text) { return text.empty() ? "none" : text; };
-    warnings.push_back(fmt::format("The {} differ. Base: {}. New: {}.", what, shown(joined(before, " and ")), shown(joined(after, " and "))));
+    warnings.push_back(fmt::format("The {} differ. Base: {}. New: {}.", what, shown(joined(before, " and ")),
+                                   shown(joined(after, " and "))));
   };
   const bool one_name = base[0].device.name == next[0].device.name;
   check("devices", [&](const Input& run) {
-    return run.device.name + (one_name ? fmt::format(" ({:04x}:{:04x})", run.device.vendor_id, run.device.device_id) : "");
+    return run.device.name +
+           (one_name ? fmt::format(" ({:04x}:{:04x})", run.device.vendor_id, run.device.device_id) : "");
   });
   check("drivers", [](const Input& run) { return run.device.driver; });
   check("restrictions", [](const Input& run) { return joined(run.device.restrictions, ", "); });
@@ -196,23 +212,31 @@ bool nothing_compared(const std::vector<Judgement>& judgements) {
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
-  return std::array<std::string_view, 6>{"worse", "missing", "better", "unclear", "added", "same"}.at(static_cast<size_t>(verdict));
+  return std::array<std::string_view, 6>{"worse", "missing", "better", "unclear", "added", "same"}.at(
+      static_cast<size_t>(verdict));
 }
 
-size_t Comparison::count(Verdict verdict) const { return std::ranges::count(judgements, verdict, &Judgement::verdict); }
+size_t Comparison::count(Verdict verdict) const {
+  return std::ranges::count(judgements, verdict, &Judgement::verdict);
+}
 
 Comparison compare(const std::vector<Input>& base, const std::vector<Input>& next, double threshold_percent) {
-  if (base.empty() || next.empty()) throw InputError("A comparison needs a run on each side. Pass two files or folders.");
+  if (base.empty() || next.empty())
+    throw InputError("A comparison needs a run on each side. Pass two files or folders.");
   if (!(threshold_percent >= 0 && threshold_percent < 100)) {
-    throw InputError("A threshold of {}% would let every rate pass. Give a percentage from 0 to under 100, such as 5.", threshold_percent);
+    throw InputError(
+        "A threshold of {}% would let every rate pass. Give a percentage from 0 to under 100, such as 5.",
+        threshold_percent);
   }
   require_repeats(base);
   require_repeats(next);
   if ((base[0].kind == Kind::profile) != (next[0].kind == Kind::profile)) {
-    throw InputError("{} and {} are of different kinds, {} and {}, with no metric in common. Compare two of one kind.",
-                     base[0].path.string(), next[0].path.string(), name_of(base[0].kind), name_of(next[0].kind));
+    throw InputError(
+        "{} and {} are of different kinds, {} and {}, with no metric in common. Compare two of one kind.",
+        base[0].path.string(), next[0].path.string(), name_of(base[0].kind), name_of(next[0].kind));
   }
-  Comparison comparison{base[0].device, next[0].device, base.size(), next.size(), threshold_percent, differences(base, next)};
+  Comparison comparison{base[0].device, next[0].device,    base.size(),
+                        next.size(),    threshold_percent, differences(base, next)};
   std::set<std::string> names;
   for (const auto* side : {&base, &next}) {
     for (const Input& run : *side) {

@@ -44,7 +44,8 @@ struct Comparison {
 constexpr double kDefaultThresholdPercent = 5;
 
 /// Each side is one or more runs of one kind on one device. Throws InputError.
-Comparison compare(const std::vector<Input>& base, const std::vector<Input>& next, double threshold_percent = kDefaultThresholdPercent);
+Comparison compare(const std::vector<Input>& base, const std::vector<Input>& next,
+                   double threshold_percent = kDefaultThresholdPercent);
 
 std::string render(const Comparison& comparison, Format format);
 

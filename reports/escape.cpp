@@ -17,7 +17,8 @@ bool in_word(std::string_view text, size_t at) {
 }  // namespace
 
 std::string printable(std::string_view text) {
-  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; })) return std::string(text);
+  if (std::ranges::all_of(text, [](char byte) { return byte >= ' ' && byte <= '~'; }))
+    return std::string(text);
   // A file's name may be any bytes; the JSON writer replaces what is not UTF-8.
   std::string clean = JsonView::parse(json_quoted(text), "text").text();
   for (size_t at = 0; at < clean.size(); ++at) {
@@ -36,8 +37,10 @@ std::string xml_escaped(std::string_view text) {
   std::string escaped;
   for (const char letter : printable(text)) {
     const size_t special = kSpecial.find(letter);
-    if (special == std::string_view::npos) escaped += letter;
-    else escaped += kEntities.at(special);
+    if (special == std::string_view::npos)
+      escaped += letter;
+    else
+      escaped += kEntities.at(special);
   }
   return escaped;
 }
@@ -51,8 +54,9 @@ std::string markdown_escaped(std::string_view text) {
       escaped += xml_escaped({&letter, 1});
       continue;
     }
-    const bool special = letter == '_' ? !in_word(clean, at - 1) || !in_word(clean, at + 1)
-                                       : std::string_view("\\`*[]|~$#").find(letter) != std::string_view::npos;
+    const bool special = letter == '_'
+                             ? !in_word(clean, at - 1) || !in_word(clean, at + 1)
+                             : std::string_view("\\`*[]|~$#").find(letter) != std::string_view::npos;
     if (special) escaped += '\\';
     escaped += letter;
     // GitHub turns these into mentions and links even after a backslash, but not across a zero-width space.
@@ -71,7 +75,9 @@ std::string csv_escaped(std::string_view text) {
   return quoted + '"';
 }
 
-size_t text_length(std::string_view text) { return text.size() - std::ranges::count_if(text, continues_character); }
+size_t text_length(std::string_view text) {
+  return text.size() - std::ranges::count_if(text, continues_character);
+}
 
 std::string_view text_start(std::string_view text, size_t length) {
   size_t end = 0;

@@ -11,18 +11,23 @@ namespace {
 
 /// The first of `names` that has a value, else the first that has a reason.
 KeyFigure best_known(const Profile& profile, std::string title, const std::vector<std::string>& names) {
-  auto name = std::ranges::find_if(names, [&](const std::string& one) { return profile.value(one).has_value(); });
-  if (name == names.end()) name = std::ranges::find_if(names, [&](const std::string& one) { return profile.metrics.contains(one); });
+  auto name =
+      std::ranges::find_if(names, [&](const std::string& one) { return profile.value(one).has_value(); });
+  if (name == names.end())
+    name = std::ranges::find_if(names, [&](const std::string& one) { return profile.metrics.contains(one); });
   if (name == names.end()) return {std::move(title)};
   return {std::move(title), find_metric(profile, *name), *name};
 }
 
-bool has_spread(const Metric& metric) { return metric.interval && metric.interval->low < metric.interval->high; }
+bool has_spread(const Metric& metric) {
+  return metric.interval && metric.interval->low < metric.interval->high;
+}
 
 std::string provenance(const KeyFigure& figure) {
   const Metric& metric = *figure.metric;
   if (metric.status != Status::ok) return metric.reason;
-  if (metric.source == Source::imported) return figure.name.starts_with("query.") ? "stated, imported" : "imported";
+  if (metric.source == Source::imported)
+    return figure.name.starts_with("query.") ? "stated, imported" : "imported";
   if (metric.source != Source::measured) return fmt::format("stated by {}", name_of(metric.source));
   return has_spread(metric) ? interval_text(*metric.interval, metric.unit) : "measured";
 }
@@ -38,28 +43,34 @@ std::vector<Fact> facts_of(const std::vector<KeyFigure>& figures) {
 }
 
 std::optional<Diagram> diagram_of(const Profile& profile) {
-  const auto known = [&](std::string title, const std::vector<std::string>& names) { return best_known(profile, std::move(title), names); };
+  const auto known = [&](std::string title, const std::vector<std::string>& names) {
+    return best_known(profile, std::move(title), names);
+  };
   const double cores = positive_value(profile, known("", {"core.count", "query.sm_count"}).name);
   Diagram diagram{.cores = static_cast<int64_t>(std::min(cores, 1e9))};
   diagram.core = {cores >= 2 ? fmt::format("Each of {} cores", diagram.cores) : "A core",
-      facts_of({known("resident threads", {"core.resident_threads", "query.resident_threads"}),
-                known("warp size", {"warp.size", "warp.scheduler_size", "query.subgroup_size"}),
-                known("registers", {"registers.per_core", "query.registers_per_core"}),
-                known("registers a thread", {"registers.per_thread"}),
-                known("shared memory latency", {"shared.latency", "mt4g.shared.latency_cycles"}),
-                known("cache line", {"buffer.cache.line"})})};
+                  facts_of({known("resident threads", {"core.resident_threads", "query.resident_threads"}),
+                            known("warp size", {"warp.size", "warp.scheduler_size", "query.subgroup_size"}),
+                            known("registers", {"registers.per_core", "query.registers_per_core"}),
+                            known("registers a thread", {"registers.per_thread"}),
+                            known("shared memory latency", {"shared.latency", "mt4g.shared.latency_cycles"}),
+                            known("cache line", {"buffer.cache.line"})})};
   const auto add_level = [&](std::string title, const std::vector<KeyFigure>& figures) {
-    if (auto facts = facts_of(figures); !facts.empty()) diagram.levels.push_back({std::move(title), std::move(facts)});
+    if (auto facts = facts_of(figures); !facts.empty())
+      diagram.levels.push_back({std::move(title), std::move(facts)});
   };
   for (int level = 1; level <= cache_levels(profile); ++level) {
-    add_level(fmt::format("Cache level {}", level),
+    add_level(
+        fmt::format("Cache level {}", level),
         {known("size", {cache_metric(level, "size"), fmt::format("query.l{}_size", level)}),
          known("latency", {cache_metric(level, "latency"), fmt::format("mt4g.l{}.latency_cycles", level)}),
          known("bandwidth", {cache_metric(level, "bandwidth")})});
   }
-  if (diagram.levels.empty()) add_level("Cache", {known("levels", {"buffer.cache.levels"}), known("stated size", {"query.cache_size"})});
-  add_level("Memory", {known("latency", {"buffer.latency", "mt4g.memory.latency_cycles"}), known("read", {"buffer.read_bandwidth"}),
-                       known("write", {"buffer.write_bandwidth"})});
+  if (diagram.levels.empty())
+    add_level("Cache",
+              {known("levels", {"buffer.cache.levels"}), known("stated size", {"query.cache_size"})});
+  add_level("Memory", {known("latency", {"buffer.latency", "mt4g.memory.latency_cycles"}),
+                       known("read", {"buffer.read_bandwidth"}), known("write", {"buffer.write_bandwidth"})});
   return diagram.core.facts.empty() && diagram.levels.empty() ? std::nullopt : std::optional(diagram);
 }
 
@@ -69,14 +80,20 @@ Section every_figure(const Profile& profile) {
   for (const auto& [name, metric] : profile.metrics) names.push_back(name);
   if (names.empty()) section.sentences = {"The profile has no figures."};
   for (const MetricGroup& group : group_metrics(names)) {
-    Table& table = section.tables.emplace_back(Table{group.title, {{"metric"}, {"value", true}, {"interval"}, {"source"}}});
+    Table& table = section.tables.emplace_back(
+        Table{group.title, {{"metric"}, {"value", true}, {"interval"}, {"source"}}});
     for (const std::string& name : group.names) {
       const Metric& metric = profile.metrics.at(name);
       const bool ok = metric.status == Status::ok;
-      table.rows.push_back({{{name},
-          {value_text(&metric), ok ? Tone::plain : metric.status == Status::failed ? Tone::bad : metric.status == Status::inconclusive ? Tone::doubtful : Tone::muted},
-          {has_spread(metric) ? interval_text(*metric.interval, metric.unit) : "", Tone::muted},
-          {ok ? std::string(name_of(metric.source)) : "", Tone::muted}}, metric.reason});
+      table.rows.push_back(
+          {{{name},
+            {value_text(&metric), ok                                      ? Tone::plain
+                                  : metric.status == Status::failed       ? Tone::bad
+                                  : metric.status == Status::inconclusive ? Tone::doubtful
+                                                                          : Tone::muted},
+            {has_spread(metric) ? interval_text(*metric.interval, metric.unit) : "", Tone::muted},
+            {ok ? std::string(name_of(metric.source)) : "", Tone::muted}},
+           metric.reason});
     }
   }
   return section;
@@ -84,7 +101,9 @@ Section every_figure(const Profile& profile) {
 
 }  // namespace
 
-std::string cache_metric(int level, std::string_view figure) { return fmt::format("buffer.cache.l{}.{}", level, figure); }
+std::string cache_metric(int level, std::string_view figure) {
+  return fmt::format("buffer.cache.l{}.{}", level, figure);
+}
 
 int cache_levels(const Profile& profile) {
   const auto has_level = [&](int level) {
@@ -99,32 +118,39 @@ int cache_levels(const Profile& profile) {
 
 std::vector<KeyFigure> key_figures(const Profile& profile) {
   const int last = cache_levels(profile);
-  return {best_known(profile, "Cores", {"core.count", "query.sm_count"}),
-          best_known(profile, "Memory read", {"buffer.read_bandwidth"}),
-          best_known(profile, "fp32", {"compute.fp32"}),
-          best_known(profile, "fp16 matrix", {"compute.matrix_fp16"}),
-          best_known(profile, "Last cache", {cache_metric(last, "size"), fmt::format("query.l{}_size", last)}),
-          best_known(profile, "Dispatch", {"dispatch.latency"})};
+  return {
+      best_known(profile, "Cores", {"core.count", "query.sm_count"}),
+      best_known(profile, "Memory read", {"buffer.read_bandwidth"}),
+      best_known(profile, "fp32", {"compute.fp32"}),
+      best_known(profile, "fp16 matrix", {"compute.matrix_fp16"}),
+      best_known(profile, "Last cache", {cache_metric(last, "size"), fmt::format("query.l{}_size", last)}),
+      best_known(profile, "Dispatch", {"dispatch.latency"})};
 }
 
 void explain_profile(Page& page, const Input& profile) {
   page.headline = facts_of(key_figures(profile));
   if (const double drift = positive_value(profile, "drift.slowdown"); drift > 1.1) {
-    page.warnings.push_back(fmt::format("The same work took {} as long at the end of the probe as at its start: the device "
-        "throttled or was busy. Probe again when it is cool and idle.", ratio_text(drift)));
+    page.warnings.push_back(
+        fmt::format("The same work took {} as long at the end of the probe as at its start: the device "
+                    "throttled or was busy. Probe again when it is cool and idle.",
+                    ratio_text(drift)));
   }
-  if (auto diagram = diagram_of(profile)) page.sections.push_back({.title = "Cores and memory", .diagram = std::move(diagram)});
+  if (auto diagram = diagram_of(profile))
+    page.sections.push_back({.title = "Cores and memory", .diagram = std::move(diagram)});
   if (auto sentences = advice(profile); !sentences.empty()) {
     page.sections.push_back({.title = "Advice for kernel writers", .sentences = std::move(sentences)});
   }
   CurveCharts curves = curve_charts(profile);
   Section speed{.title = "Curves and roofline", .charts = std::move(curves.main)};
   add_chart(speed, roofline_chart(profile));
-  if (speed.charts.size() > 1) std::rotate(speed.charts.begin() + 1, speed.charts.end() - 1, speed.charts.end());
+  if (speed.charts.size() > 1)
+    std::rotate(speed.charts.begin() + 1, speed.charts.end() - 1, speed.charts.end());
   if (!speed.charts.empty()) page.sections.push_back(std::move(speed));
   page.sections.push_back(every_figure(profile));
   if (!curves.evidence.empty()) {
-    page.sections.push_back({.title = "Evidence", .lead = "The sweeps that the other figures were read off.", .charts = std::move(curves.evidence)});
+    page.sections.push_back({.title = "Evidence",
+                             .lead = "The sweeps that the other figures were read off.",
+                             .charts = std::move(curves.evidence)});
   }
 }
 

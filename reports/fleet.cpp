@@ -12,7 +12,9 @@ namespace archtune::reports {
 namespace {
 
 Cell ratio_cell(const Metric* metric, const Metric* baseline) {
-  const auto ratio = metric == baseline || metric == nullptr || metric->unit == "bool" ? std::nullopt : ratio_to(metric, baseline);
+  const auto ratio = metric == baseline || metric == nullptr || metric->unit == "bool"
+                         ? std::nullopt
+                         : ratio_to(metric, baseline);
   const bool ok = metric != nullptr && metric->status == Status::ok;
   return {value_text(metric), ok ? Tone::plain : Tone::muted, ratio ? ratio_text(*ratio) : ""};
 }
@@ -31,7 +33,8 @@ std::vector<KeyFigure> columns_of(const Input& input, const Input& baseline) {
   if (input.kind == Kind::profile) return key_figures(input);
   std::vector<KeyFigure> figures;
   for (const WorkloadRow& workload : baseline.workloads) {
-    if (figures.size() < 5) figures.push_back({workload.label, find_metric(input, workload.name), workload.name});
+    if (figures.size() < 5)
+      figures.push_back({workload.label, find_metric(input, workload.name), workload.name});
   }
   return figures;
 }
@@ -48,10 +51,12 @@ Table row_a_device(const InputList& inputs) {
       row.cells.push_back(ratio_cell(figures[index].metric, base[index].metric));
       if (figures[index].name.starts_with("query.")) stated.push_back(figures[index].title);
     }
-    const auto failed = std::ranges::count_if(input->metrics, [](const auto& entry) { return entry.second.status == Status::failed; });
+    const auto failed = std::ranges::count_if(
+        input->metrics, [](const auto& entry) { return entry.second.status == Status::failed; });
     row.note = joined({input == inputs[0] ? "baseline" : "", device_details(input->device),
                        stated.empty() ? "" : "stated, not measured: " + joined(stated, ", "),
-                       failed > 0 ? counted(failed, "figure") + " failed" : ""}, "; ");
+                       failed > 0 ? counted(failed, "figure") + " failed" : ""},
+                      "; ");
     table.rows.push_back(std::move(row));
   }
   return table;
@@ -66,7 +71,8 @@ Table column_a_device(const InputList& inputs, const MetricGroup& group) {
     for (const Input* input : inputs) {
       const Metric* metric = find_metric(*input, name);
       row.cells.push_back(ratio_cell(metric, find_metric(*inputs[0], name)));
-      if (metric != nullptr && metric->status != Status::ok) reasons.push_back(input->label + ": " + metric->reason);
+      if (metric != nullptr && metric->status != Status::ok)
+        reasons.push_back(input->label + ": " + metric->reason);
     }
     row.note = joined(reasons, "; ");
     table.rows.push_back(std::move(row));
@@ -75,13 +81,16 @@ Table column_a_device(const InputList& inputs, const MetricGroup& group) {
 }
 
 Table spread_of(const InputList& inputs, const MetricGroup& group) {
-  Table table{group.title, {{"metric"}, {"files with a value", true}, {"lowest", true}, {"median", true}, {"highest", true}}};
+  Table table{
+      group.title,
+      {{"metric"}, {"files with a value", true}, {"lowest", true}, {"median", true}, {"highest", true}}};
   for (const std::string& name : group.names) {
     std::vector<double> values;
     std::string_view unit;
     for (const Input* input : inputs) {
       const Metric* metric = find_metric(*input, name);
-      if (metric == nullptr || metric->status != Status::ok || (!values.empty() && metric->unit != unit)) continue;
+      if (metric == nullptr || metric->status != Status::ok || (!values.empty() && metric->unit != unit))
+        continue;
       unit = metric->unit;
       values.push_back(metric->value);
     }
@@ -95,10 +104,14 @@ Table spread_of(const InputList& inputs, const MetricGroup& group) {
 }
 
 Chart fleet_scatter(const InputList& inputs) {
-  Chart chart{.title = "Arithmetic against memory", .caption = "One point a device.", .x = {"memory read", "B/s"}, .y = {"fp32", "op/s"},
+  Chart chart{.title = "Arithmetic against memory",
+              .caption = "One point a device.",
+              .x = {"memory read", "B/s"},
+              .y = {"fp32", "op/s"},
               .series = {{"devices", Series::Style::dots, 0}, {"baseline", Series::Style::dots, 1}}};
   for (const Input* input : inputs) {
-    const CurvePoint point{positive_value(*input, "buffer.read_bandwidth"), positive_value(*input, "compute.fp32"), input->label};
+    const CurvePoint point{positive_value(*input, "buffer.read_bandwidth"),
+                           positive_value(*input, "compute.fp32"), input->label};
     if (point.x > 0 && point.y > 0) chart.series[input == inputs[0] ? 1 : 0].points.push_back(point);
   }
   return chart;
@@ -108,7 +121,8 @@ Chart fleet_scatter(const InputList& inputs) {
 
 std::optional<double> ratio_to(const Metric* metric, const Metric* baseline) {
   const auto valued = [](const Metric* one) { return one != nullptr && one->status == Status::ok; };
-  if (!valued(metric) || !valued(baseline) || metric->unit != baseline->unit || baseline->value == 0) return std::nullopt;
+  if (!valued(metric) || !valued(baseline) || metric->unit != baseline->unit || baseline->value == 0)
+    return std::nullopt;
   return metric->value / baseline->value;
 }
 
@@ -116,18 +130,21 @@ void set_side_by_side(Page& page, InputList inputs, const Input& baseline) {
   std::ranges::stable_partition(inputs, [&](const Input* input) { return input == &baseline; });
   const bool few = inputs.size() <= kMostSideBySide;
   const bool profiles = baseline.kind == Kind::profile;
-  Section overview{.title = profiles ? "Devices" : "Workloads by file",
+  Section overview{
+      .title = profiles ? "Devices" : "Workloads by file",
       .lead = fmt::format("Each ratio is the figure over that of the baseline, {}.", baseline.label)};
   if (profiles && !few) add_chart(overview, fleet_scatter(inputs));
   if (profiles || !few) overview.tables.push_back(row_a_device(inputs));
   Section all{.title = few ? "Every figure" : "Spread of every figure", .folded = true};
   for (const MetricGroup& group : groups_in(inputs)) {
-    (few && !profiles ? overview : all).tables.push_back(few ? column_a_device(inputs, group) : spread_of(inputs, group));
+    (few && !profiles ? overview : all)
+        .tables.push_back(few ? column_a_device(inputs, group) : spread_of(inputs, group));
   }
   page.sections.push_back(std::move(overview));
   Section curves{.title = "Curves and roofline"};
   if (few) add_chart(curves, overlaid_roofline(inputs));
-  for (Chart& chart : few ? overlaid_charts(inputs) : std::vector<Chart>{}) add_chart(curves, std::move(chart));
+  for (Chart& chart : few ? overlaid_charts(inputs) : std::vector<Chart>{})
+    add_chart(curves, std::move(chart));
   if (!curves.charts.empty()) page.sections.push_back(std::move(curves));
   if (!all.tables.empty()) page.sections.push_back(std::move(all));
 }

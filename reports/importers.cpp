@@ -54,7 +54,9 @@ constexpr auto kArchProbeKeys = std::to_array<ArchProbeKey>({
 });
 
 Profile import_archprobe(const JsonView& report, const std::filesystem::path& path) {
-  const auto named = path.stem() == "ArchProbeReport" ? std::filesystem::absolute(path).lexically_normal().parent_path().filename() : path.stem();
+  const auto named = path.stem() == "ArchProbeReport"
+                         ? std::filesystem::absolute(path).lexically_normal().parent_path().filename()
+                         : path.stem();
   Profile profile{{.name = named.string(), .driver = "OpenCL, by ArchProbe"}};
   const auto take = [&](const ArchProbeKey& known) {
     const auto section = report.find(known.section);
@@ -62,7 +64,8 @@ Profile import_archprobe(const JsonView& report, const std::filesystem::path& pa
     if (!figure) return false;
     // It writes 0 for what it did not find.
     profile.metrics[std::string(known.metric)] =
-        !section->boolean_or("Done", true) ? not_imported(Status::failed, "ArchProbe did not finish this test")
+        !section->boolean_or("Done", true)
+            ? not_imported(Status::failed, "ArchProbe did not finish this test")
         : figure->number() <= 0 ? not_imported(Status::inconclusive, "ArchProbe found no value")
                                 : imported(figure->number() * known.scale, known.unit);
     return true;
@@ -72,10 +75,13 @@ Profile import_archprobe(const JsonView& report, const std::filesystem::path& pa
        {std::array{"BufferCacheHierarchyPChase", "CacheVectorCountLv", "buffer"},
         std::array{"ImageCacheHierarchyPChase", "CachePixelCountLv", "texture2d"}}) {
     int jump = 1;
-    while (take({section, fmt::format("{}{}", key, jump), fmt::format("archprobe.{}.latency_jump{}", storage, jump), "B"})) ++jump;
+    while (take({section, fmt::format("{}{}", key, jump),
+                 fmt::format("archprobe.{}.latency_jump{}", storage, jump), "B"}))
+      ++jump;
   }
   if (const auto registers = report.find("RegCount"); registers && registers->find("RegType")) {
-    profile.metrics["registers.pooled"] = imported((*registers)["RegType"].text() == "Pooled" ? 1 : 0, "bool");
+    profile.metrics["registers.pooled"] =
+        imported((*registers)["RegType"].text() == "Pooled" ? 1 : 0, "bool");
   }
   return profile;
 }
@@ -117,7 +123,8 @@ constexpr auto kMt4gFigures = std::to_array<std::array<std::string_view, 3>>({
 });
 
 Metric mt4g_figure(const JsonView& figure) {
-  constexpr auto kUnits = std::to_array<std::pair<double, std::string_view>>({{1, "B"}, {kGiB, "B/s"}, {1, "cycles"}});
+  constexpr auto kUnits =
+      std::to_array<std::pair<double, std::string_view>>({{1, "B"}, {kGiB, "B/s"}, {1, "cycles"}});
   const auto [scale, unit] = kUnits.at(figure["unit"].one_of({"bytes", "GiB/s", "cycles"}));
   const double value = figure[figure.find("p50") ? "p50" : figure.find("size") ? "size" : "value"].number();
   if (value <= 0 || figure.number_or("confidence", 1) <= 0) {
@@ -134,11 +141,13 @@ Profile import_mt4g(const JsonView& report) {
     profile.device.driver += fmt::format(", driver {}", (*meta)["driver"].integer());
   }
   for (const auto& [key, metric] : kMt4gCounts) {
-    if (const auto count = report["compute"].find(key)) profile.metrics[std::string(metric)] = imported(count->number(), "count");
+    if (const auto count = report["compute"].find(key))
+      profile.metrics[std::string(metric)] = imported(count->number(), "count");
   }
   for (const auto& [level, key, metric] : kMt4gFigures) {
     const auto section = report["memory"].find(level);
-    if (const auto figure = section ? section->find(key) : std::nullopt) profile.metrics[std::string(metric)] = mt4g_figure(*figure);
+    if (const auto figure = section ? section->find(key) : std::nullopt)
+      profile.metrics[std::string(metric)] = mt4g_figure(*figure);
   }
   return profile;
 }
@@ -147,7 +156,8 @@ Profile import_mt4g(const JsonView& report) {
 
 std::optional<Profile> import_profile(const JsonView& document, const std::filesystem::path& path) {
   if (!document.is_object() || document.find("format")) return std::nullopt;
-  if (document.find("general") && document.find("compute") && document.find("memory")) return import_mt4g(document);
+  if (document.find("general") && document.find("compute") && document.find("memory"))
+    return import_mt4g(document);
   // ArchProbe's settings file has the same sections, but none is marked as done.
   const bool archprobe = std::ranges::any_of(kArchProbeKeys, [&](const ArchProbeKey& known) {
     const auto section = document.find(known.section);

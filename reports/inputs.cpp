@@ -17,29 +17,38 @@ double gain_of(double default_time, double time) { return time > 0 ? default_tim
 
 NodeRow row_of(std::string name, const NodeChoice& node, const RangeChoice& range) {
   return {std::move(name), fmt::format("{} on {}", range.kernel.text(), name_of(node.storage)),
-          range.time, range.operations, range.bytes, gain_of(range.default_time, range.time)};
+          range.time,      range.operations,
+          range.bytes,     gain_of(range.default_time, range.time)};
 }
 
 WorkloadRow planned_workload(const std::string& name, const PlanEntry& entry) {
-  WorkloadRow row{.name = name, .label = name,
-      .origin = entry.trials == 0 ? "predicted from the profile"
-                                  : fmt::format("{} trials among {} settings, in {}", entry.trials, entry.space_size,
-                                                format_quantity(entry.search_seconds, "s")),
-      .predicted = entry.trials == 0, .time = entry.time, .gain = gain_of(entry.default_time, entry.time)};
+  WorkloadRow row{.name = name,
+                  .label = name,
+                  .origin = entry.trials == 0
+                                ? "predicted from the profile"
+                                : fmt::format("{} trials among {} settings, in {}", entry.trials,
+                                              entry.space_size, format_quantity(entry.search_seconds, "s")),
+                  .predicted = entry.trials == 0,
+                  .time = entry.time,
+                  .gain = gain_of(entry.default_time, entry.time)};
   for (const auto& [signature, node] : entry.choice.nodes) {
     for (const RangeChoice& range : node.ranges) {
       row.nodes.push_back(row_of(
-          node.ranges.size() == 1 ? signature : fmt::format("{}, up to {} outputs", signature, range.up_to), node, range));
+          node.ranges.size() == 1 ? signature : fmt::format("{}, up to {} outputs", signature, range.up_to),
+          node, range));
     }
   }
   return row;
 }
 
 WorkloadRow measured_workload(const std::string& name, const WorkloadResult& result) {
-  WorkloadRow row{.name = name, .label = result.label.empty() ? name : result.label,
+  WorkloadRow row{
+      .name = name,
+      .label = result.label.empty() ? name : result.label,
       .origin = result.origin.empty() ? "" : "choice: " + result.origin,
       .timing = result.clock.empty() ? "" : fmt::format("{} clock, {} data", result.clock, result.cache),
-      .time = result.time.value, .error = result.error};
+      .time = result.time.value,
+      .error = result.error};
   double default_total = 0;
   double total = 0;
   for (const NodeResult& node : result.nodes) {
@@ -84,8 +93,9 @@ std::optional<Input> recognize(const JsonView& json, const fs::path& path) {
     const Plan plan = read_plan(json);
     Input input{{plan.device}, Kind::plan};
     for (const auto& [name, entry] : plan.workloads) {
-      input.metrics[name] = entry.trials > 0 && entry.time > 0 ? Metric{.value = entry.time, .unit = "s"}
-                                             : Metric::missing(Status::skipped, "predicted, not measured");
+      input.metrics[name] = entry.trials > 0 && entry.time > 0
+                                ? Metric{.value = entry.time, .unit = "s"}
+                                : Metric::missing(Status::skipped, "predicted, not measured");
       input.workloads.push_back(planned_workload(name, entry));
     }
     return input;
@@ -107,12 +117,14 @@ std::vector<fs::path> json_files_below(const fs::path& folder) {
     for (auto entry = fs::recursive_directory_iterator(folder); entry != fs::end(entry); ++entry) {
       if (entry->path().filename().string().starts_with('.')) {
         entry.disable_recursion_pending();
-      } else if (const fs::path type = entry->path().extension(); (type == ".json" || type == ".JSON") && !entry->is_directory()) {
+      } else if (const fs::path type = entry->path().extension();
+                 (type == ".json" || type == ".JSON") && !entry->is_directory()) {
         files.push_back(entry->path());
       }
     }
   } catch (const fs::filesystem_error& error) {
-    throw InputError("{}: cannot list it: {}. Check its permissions.", folder.string(), error.code().message());
+    throw InputError("{}: cannot list it: {}. Check its permissions.", folder.string(),
+                     error.code().message());
   }
   std::ranges::sort(files);
   return files;
@@ -129,11 +141,13 @@ void label_inputs(std::vector<Input>& inputs) {
     ++names[{input.kind, input.device.name}];
     ++stems[stem_key(input)];
   }
-  const bool one_device = std::ranges::all_of(inputs, [&](const Input& input) { return input.device.name == inputs[0].device.name; });
+  const bool one_device = std::ranges::all_of(
+      inputs, [&](const Input& input) { return input.device.name == inputs[0].device.name; });
   for (Input& input : inputs) {
     const std::string file = (stems[stem_key(input)] == 1 ? input.path.stem() : input.path).string();
     input.label = names[{input.kind, input.device.name}] == 1 ? input.device.name
-                  : one_device ? file : fmt::format("{} ({})", input.device.name, file);
+                  : one_device                                ? file
+                               : fmt::format("{} ({})", input.device.name, file);
   }
 }
 
@@ -158,7 +172,8 @@ std::vector<Input> load_inputs(const std::vector<fs::path>& paths, const Observe
   for (const fs::path& path : paths) {
     std::error_code unreadable;
     const bool folder = fs::is_directory(path, unreadable);
-    for (const fs::path& file : folder ? json_files_below(path) : std::vector{path}) slots.push_back({file, !folder});
+    for (const fs::path& file : folder ? json_files_below(path) : std::vector{path})
+      slots.push_back({file, !folder});
   }
   // Curves are most of a profile, and a fleet's are never drawn.
   const bool keep_curves = slots.size() <= 100;
@@ -184,8 +199,9 @@ std::vector<Input> load_inputs(const std::vector<fs::path>& paths, const Observe
     }
   }
   if (inputs.empty()) {
-    throw InputError("{}: it holds no profile, results or plan. Write one with `archtune probe -o FILE.json`.",
-                     paths.empty() ? "the list of files" : paths[0].string());
+    throw InputError(
+        "{}: it holds no profile, results or plan. Write one with `archtune probe -o FILE.json`.",
+        paths.empty() ? "the list of files" : paths[0].string());
   }
   label_inputs(inputs);
   return inputs;

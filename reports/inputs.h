@@ -53,7 +53,8 @@ constexpr size_t kMostSideBySide = 6;
 
 /// Reads profiles (ours, ArchProbe's or mt4g's), results and plans. A folder stands for the .json files
 /// below it, where JSON of other kinds is skipped with a warning. Throws InputError rather than return none.
-std::vector<Input> load_inputs(const std::vector<std::filesystem::path>& paths, const Observer& observer = {});
+std::vector<Input> load_inputs(const std::vector<std::filesystem::path>& paths,
+                               const Observer& observer = {});
 
 bool same_hardware(const DeviceInfo& one, const DeviceInfo& other);
 

@@ -47,7 +47,8 @@ size_t add_markdown_table(std::string& out, const Table& table) {
 std::string page_markdown(const Page& page) {
   std::string out = fmt::format("## {}\n\n", markdown(page.title));
   if (!page.verdict.text.empty()) {
-    out += fmt::format("**{}** {}\n\n", markdown_cell({page.verdict.text, page.verdict.tone}), markdown(page.verdict.detail));
+    out += fmt::format("**{}** {}\n\n", markdown_cell({page.verdict.text, page.verdict.tone}),
+                       markdown(page.verdict.detail));
   }
   // The tag keeps a driver's name from starting a list or a heading.
   if (!page.subtitle.empty()) out += fmt::format("<sub>{}</sub>\n\n", markdown(page.subtitle));
@@ -62,7 +63,8 @@ std::string page_markdown(const Page& page) {
     if (!section.diagram && section.sentences.empty() && section.tables.empty()) continue;
     const bool begun = out.size() <= kCommentBudget;
     if (begun) {
-      out += section.folded ? fmt::format("<details><summary>{}</summary>\n\n", xml_escaped(text_start(section.title, 400)))
+      out += section.folded ? fmt::format("<details><summary>{}</summary>\n\n",
+                                          xml_escaped(text_start(section.title, 400)))
                             : fmt::format("### {}\n\n", markdown(section.title));
       if (!section.lead.empty()) out += markdown(section.lead) + "\n\n";
       if (section.diagram) left_out += add_markdown_table(out, diagram_table(*section.diagram));
@@ -73,7 +75,8 @@ std::string page_markdown(const Page& page) {
     if (begun && section.folded) out += "</details>\n\n";
   }
   if (left_out > 0) {
-    out += fmt::format("_Left out, to fit a comment: {}. HTML and CSV have them all._\n\n", counted(left_out, "row"));
+    out += fmt::format("_Left out, to fit a comment: {}. HTML and CSV have them all._\n\n",
+                       counted(left_out, "row"));
   }
   out.pop_back();
   return out;

@@ -13,7 +13,8 @@ Better better_way(std::string_view name, std::string_view unit) {
   if (unit.ends_with("/s")) return Better::higher;
   if (unit == "s" || unit == "cycles") return Better::lower;
   constexpr std::array<std::string_view, 5> kShapes{"warp.", ".cache.", "width", "concurrency", "subgroup"};
-  const bool shape = std::ranges::any_of(kShapes, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
+  const bool shape = std::ranges::any_of(
+      kShapes, [&](std::string_view part) { return name.find(part) != std::string_view::npos; });
   return unit == "count" && !shape ? Better::higher : Better::neither;
 }
 
@@ -25,7 +26,8 @@ std::vector<MetricGroup> group_metrics(const std::vector<std::string>& names) {
       {"Buffers", " buffer "},
       {"2D textures", " texture2d "},
       {"3D textures", " texture3d "},
-      {"On-chip memory and synchronization", " shared uniform push push_constant barrier subgroup atomic atomics sync "},
+      {"On-chip memory and synchronization",
+       " shared uniform push push_constant barrier subgroup atomic atomics sync "},
       {"Dispatch and the host", " dispatch transfer host pipeline compile drift run "},
       {"Stated, not measured", " query "},
       {"Other", ""},
@@ -34,7 +36,9 @@ std::vector<MetricGroup> group_metrics(const std::vector<std::string>& names) {
   for (const auto& group : kGroups) groups.push_back({std::string(group[0])});
   for (const std::string& name : names) {
     const std::string part = " " + name.substr(0, name.find('.')) + " ";
-    const auto* group = std::find_if(kGroups.begin(), kGroups.end() - 1, [&](const auto& known) { return known[1].find(part) != std::string_view::npos; });
+    const auto* group = std::find_if(kGroups.begin(), kGroups.end() - 1, [&](const auto& known) {
+      return known[1].find(part) != std::string_view::npos;
+    });
     groups[group - kGroups.begin()].names.push_back(name);
   }
   std::erase_if(groups, [](const MetricGroup& group) { return group.names.empty(); });
@@ -52,7 +56,8 @@ double positive_value(const Profile& profile, const std::string& name) {
 
 std::string value_text(const Metric* metric) {
   if (metric == nullptr) return "-";
-  return metric->status == Status::ok ? format_quantity(metric->value, metric->unit) : std::string(name_of(metric->status));
+  return metric->status == Status::ok ? format_quantity(metric->value, metric->unit)
+                                      : std::string(name_of(metric->status));
 }
 
 std::string interval_text(const Interval& interval, std::string_view unit) {
@@ -64,13 +69,19 @@ std::string interval_text(const Interval& interval, std::string_view unit) {
 }
 
 std::string ratio_text(double ratio) {
-  return ratio >= 99.95 ? fmt::format("{:.0f}x", ratio) : ratio >= 9.995 ? fmt::format("{:.1f}x", ratio)
-         : ratio >= 0.1 ? fmt::format("{:.2f}x", ratio) : fmt::format("{:.2g}x", ratio);
+  return ratio >= 99.95   ? fmt::format("{:.0f}x", ratio)
+         : ratio >= 9.995 ? fmt::format("{:.1f}x", ratio)
+         : ratio >= 0.1   ? fmt::format("{:.2f}x", ratio)
+                          : fmt::format("{:.2g}x", ratio);
 }
 
 std::string device_details(const DeviceInfo& device) {
-  return joined({device.type == "cpu" ? "software driver" : device.type.empty() ? "" : device.type + " GPU", device.driver,
-                 device.restrictions.empty() ? "" : "restricted: " + joined(device.restrictions, ", ")}, "; ");
+  return joined(
+      {device.type == "cpu"  ? "software driver"
+       : device.type.empty() ? ""
+                             : device.type + " GPU",
+       device.driver, device.restrictions.empty() ? "" : "restricted: " + joined(device.restrictions, ", ")},
+      "; ");
 }
 
 std::string counted(size_t count, std::string_view noun) {

@@ -10,7 +10,9 @@
 namespace archtune::reports {
 
 RecordWriter::RecordWriter(bool json, std::vector<std::string_view> columns)
-    : json_(json), columns_(std::move(columns)), out_(json ? "[" : fmt::format("{}\n", fmt::join(columns_, ","))) {}
+    : json_(json),
+      columns_(std::move(columns)),
+      out_(json ? "[" : fmt::format("{}\n", fmt::join(columns_, ","))) {}
 
 void RecordWriter::add(std::initializer_list<Field> fields) {
   if (json_) out_ += out_.size() == 1 ? "\n    {" : ",\n    {";
@@ -33,7 +35,8 @@ void RecordWriter::add(std::initializer_list<Field> fields) {
 
 std::string RecordWriter::finish() && { return std::move(out_ += json_ ? "\n  ]" : ""); }
 
-std::string json_document(std::string_view format, const std::vector<std::pair<std::string_view, std::string_view>>& members) {
+std::string json_document(std::string_view format,
+                          const std::vector<std::pair<std::string_view, std::string_view>>& members) {
   std::string out = fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {}", format, kFormatVersion);
   size_t size = out.size();
   for (const auto& [key, value] : members) size += key.size() + value.size() + 16;

@@ -27,7 +27,8 @@ class RecordWriter {
 };
 
 /// Our JSON envelope around `members`: keys with values that are JSON already.
-std::string json_document(std::string_view format, const std::vector<std::pair<std::string_view, std::string_view>>& members);
+std::string json_document(std::string_view format,
+                          const std::vector<std::pair<std::string_view, std::string_view>>& members);
 std::string json_list(const std::vector<std::string>& texts);
 
 }  // namespace archtune::reports

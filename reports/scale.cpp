@@ -23,7 +23,8 @@ double drawable(double value) { return std::isnan(value) ? 0 : std::clamp(value,
 
 }  // namespace
 
-Scale::Scale(const std::vector<double>& values, std::string_view unit, double first_pixel, double last_pixel, bool may_be_log)
+Scale::Scale(const std::vector<double>& values, std::string_view unit, double first_pixel, double last_pixel,
+             bool may_be_log)
     : first_pixel_(first_pixel), last_pixel_(last_pixel) {
   const double least = drawable(std::ranges::min(values));
   const double most = drawable(std::ranges::max(values));
@@ -35,7 +36,8 @@ Scale::Scale(const std::vector<double>& values, std::string_view unit, double fi
     const double last = std::log(most) / std::log(base);
     const double margin = (last - first) * 0.04;
     const auto step = static_cast<int>(std::ceil((last - first) / kMostTickSteps));
-    for (int power = step * static_cast<int>(std::ceil((first - margin) / step)); power <= last + margin; power += step) {
+    for (int power = step * static_cast<int>(std::ceil((first - margin) / step)); power <= last + margin;
+         power += step) {
       ticks_.push_back(std::pow(base, power));
     }
     low_ = (first - margin) * std::log(base);
@@ -46,7 +48,8 @@ Scale::Scale(const std::vector<double>& values, std::string_view unit, double fi
   high_ = std::max(most, 0.0) * 1.04;
   if (high_ - low_ < 1e-30) high_ = 1;
   const double step = round_step(std::max((high_ - low_) / kMostTickSteps, binary ? 1.0 : 0.0), binary);
-  for (auto tick = static_cast<int>(std::ceil(low_ / step)); tick * step <= high_; ++tick) ticks_.push_back(tick * step);
+  for (auto tick = static_cast<int>(std::ceil(low_ / step)); tick * step <= high_; ++tick)
+    ticks_.push_back(tick * step);
 }
 
 double Scale::operator()(double value) const {
@@ -60,6 +63,7 @@ std::string tick_text(double value, std::string_view unit) {
   if (unit == "x") return fmt::format("{:.4g}x", value);
   if (unit == "op/B") return fmt::format("{:.5g}", value);
   std::string text = format_quantity(value, unit);
+  if (text.size() > 12) return fmt::format("{:.2g}", value);
   const size_t end = std::min(text.find(' '), text.size());
   if (text.find('.') < end) {
     const size_t last = text.find_last_not_of('0', end - 1);

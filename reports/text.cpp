@@ -12,7 +12,7 @@ constexpr size_t kTerminalWidth = 80;
 constexpr size_t kGap = 2;
 using Lines = std::vector<std::string>;
 
-// Breaks at a space, else after a comma or a dot, since signatures have no spaces, else anywhere.
+// Breaks at a space, else after punctuation, since signatures have no spaces, else anywhere.
 Lines wrapped(std::string_view raw, size_t width) {
   const std::string clean = printable(raw);
   Lines lines;
@@ -20,8 +20,9 @@ Lines wrapped(std::string_view raw, size_t width) {
     std::string_view line = text_start(rest, width);
     if (line.size() < rest.size() && rest[line.size()] != ' ') {
       size_t last = line.rfind(' ');
-      const bool next_word_fits = last != std::string_view::npos && std::min(rest.find(' ', last + 1), rest.size()) - last <= width;
-      if (!next_word_fits) last = line.find_last_of(",.");
+      const bool next_word_fits =
+          last != std::string_view::npos && std::min(rest.find(' ', last + 1), rest.size()) - last <= width;
+      if (!next_word_fits) last = line.find_last_of(",.-");
       if (last != std::string_view::npos) line = line.substr(0, last + 1);
     }
     rest.remove_prefix(std::min(rest.find_first_not_of(' ', line.size()), rest.size()));
@@ -41,6 +42,15 @@ std::string cell_text(const Cell& cell) {
   return cell.detail.empty() ? cell.text : cell.text + " (" + cell.detail + ")";
 }
 
+// A detail that does not fit beside the text goes below it.
+Lines cell_lines(const Cell& cell, size_t width) {
+  Lines lines = wrapped(cell_text(cell), width);
+  if (lines.size() < 2 || cell.detail.empty()) return lines;
+  lines = wrapped(cell.text, width);
+  std::ranges::move(wrapped("(" + cell.detail + ")", width), std::back_inserter(lines));
+  return lines;
+}
+
 struct TextColumn {
   size_t index = 0;
   size_t width = 0;
@@ -58,25 +68,33 @@ std::vector<std::vector<TextColumn>> lay_out(const Table& table) {
   std::vector<std::vector<TextColumn>> panels(1);
   for (size_t index = 0; index < table.columns.size(); ++index) {
     const size_t title = text_length(table.columns[index].title);
-    size_t longest = std::min<size_t>(title, 12);
-    for (const Row& row : table.rows) longest = std::max(longest, text_length(cell_text(row.cells[index])));
-    const TextColumn column{index, std::clamp<size_t>(longest, 1, index == 0 ? 28 : 22), std::max(longest, title)};
+    size_t longest = std::min<size_t>(title, 10);
+    size_t wanted = title;
+    for (const Row& row : table.rows) {
+      const Cell& cell = row.cells[index];
+      longest = std::max({longest, text_length(cell.text), text_length(cell.detail) + 2});
+      wanted = std::max(wanted, text_length(cell_text(cell)));
+    }
+    const TextColumn column{index, std::clamp<size_t>(longest, 1, index == 0 ? 28 : 22), wanted};
     if (total_width(panels.back()) + kGap + column.width > kTerminalWidth) panels.push_back({panels[0][0]});
     panels.back().push_back(column);
   }
   for (auto& panel : panels) {
-    for (TextColumn& column : panel) {
-      column.width = std::max(column.width, std::min(column.wanted, column.width + kTerminalWidth - total_width(panel)));
+    // Figures get the spare room before the names do.
+    for (auto column = panel.rbegin(); column != panel.rend(); ++column) {
+      column->width =
+          std::clamp(column->wanted, column->width, column->width + kTerminalWidth - total_width(panel));
     }
   }
   return panels;
 }
 
-void add_text_row(std::string& out, const Table& table, const std::vector<TextColumn>& panel, const std::vector<Cell>& cells) {
+void add_text_row(std::string& out, const Table& table, const std::vector<TextColumn>& panel,
+                  const std::vector<Cell>& cells) {
   Lines lines;
   size_t start = kGap;
   for (const TextColumn& column : panel) {
-    const Lines parts = wrapped(cell_text(cells[column.index]), column.width);
+    const Lines parts = cell_lines(cells[column.index], column.width);
     lines.resize(std::max(lines.size(), parts.size()));
     for (size_t i = 0; i < parts.size(); ++i) {
       const size_t indent = table.columns[column.index].numeric ? column.width - text_length(parts[i]) : 0;
@@ -125,7 +143,8 @@ std::string page_text(const Page& page) {
   add_paragraph(out, page.verdict.detail);
   for (const std::string& warning : page.warnings) add_paragraph(out, warning, "! ");
   Table headline{.columns = {{""}, {"", true}, {""}}};
-  for (const Fact& fact : page.headline) headline.rows.push_back({{{fact.label}, {fact.value}, {fact.detail}}});
+  for (const Fact& fact : page.headline)
+    headline.rows.push_back({{{fact.label}, {fact.value}, {fact.detail}}});
   if (!headline.rows.empty()) add_text_table(out, headline);
   for (const Section& section : page.sections) {
     if (!section.diagram && section.sentences.empty() && section.tables.empty()) continue;

@@ -1,0 +1,25 @@
+#include "cli/report_flags.h"
+
+namespace archtune::cli {
+
+Action report_command(CLI::App& command) {
+  struct Flags : ReportFlags {
+    std::vector<std::string> paths;
+    std::string baseline;
+  };
+  const auto flags = std::make_shared<Flags>();
+  command
+      .add_option("FILE_OR_DIR", flags->paths, "Profiles (also ArchProbe's and mt4g's), plans and results")
+      ->required();
+  flags->add_to(command, {"text", "md", "html", "csv", "json"});
+  command.add_option("--baseline", flags->baseline,
+                     "The file, or part of the device's name, that ratios refer to; by default the first");
+  return [flags] {
+    write_output(flags->output,
+                 reports::make_report(flags->load(flags->paths),
+                                      {.format = flags->chosen(), .baseline = flags->baseline}));
+    return kDone;
+  };
+}
+
+}  // namespace archtune::cli

@@ -1,0 +1,45 @@
+// What `report` and `compare` share.
+#pragma once
+
+#include <CLI/CLI.hpp>
+
+#include "cli/session.h"
+#include "reports/report.h"
+#include "support/error.h"
+
+namespace archtune::cli {
+
+/// `--format` and `-o`.
+struct ReportFlags {
+  std::string format;
+  std::string output = "-";
+
+  void add_to(CLI::App& command, const std::vector<std::string>& formats) {
+    command.add_option("--format", format, "By default what the ending of -o says, else text")
+        ->check(CLI::IsMember(formats));
+    command.add_option("-o,--output", output, "Write to this file, not to stdout");
+  }
+
+  reports::Format chosen() const {
+    using enum reports::Format;
+    const std::map<std::string, reports::Format> formats{{"md", md},     {"html", html},   {"csv", csv},
+                                                         {"json", json}, {"junit", junit}, {"xml", junit}};
+    const auto found = formats.find(format.empty() ? output.substr(output.rfind('.') + 1) : format);
+    return found == formats.end() ? text : found->second;
+  }
+
+  /// Also refuses an input that `-o` would overwrite.
+  std::vector<reports::Input> load(const std::vector<std::string>& paths) const {
+    auto inputs = reports::load_inputs({paths.begin(), paths.end()}, {.warn = [](std::string_view message) {
+                                         print_note(fmt::format("warning: {}", message));
+                                       }});
+    for (const reports::Input& input : inputs) {
+      if (std::error_code absent; std::filesystem::equivalent(input.path, output, absent)) {
+        throw InputError("{}: -o would overwrite this input. Name another file.", output);
+      }
+    }
+    return inputs;
+  }
+};
+
+}  // namespace archtune::cli

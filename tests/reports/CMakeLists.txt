@@ -1,0 +1,1 @@
+archtune_test(reports LIBRARIES archtune::reports CLI)
