@@ -68,7 +68,7 @@ std::string on_shape(const Profile& profile) {
     cases.push_back(fmt::format("{} reads are {} as fast with {} as with {}", name_of(storage),
                                 ratio_text(best.y / worst.y), best.label, worst.label));
   }
-  return cases.empty() ? "" : fmt::format("Workgroup shape matters: {}.", joined(cases, ", and "));
+  return cases.empty() ? "" : fmt::format("Tune the workgroup's shape: {}.", joined(cases, ", and "));
 }
 
 std::string on_threads(const Profile& profile) {
@@ -76,8 +76,11 @@ std::string on_threads(const Profile& profile) {
   const double threads =
       positive_value(profile, "core.count") * positive_value(profile, "core.resident_threads");
   return joined(
-      {warp <= 1 ? "" : fmt::format("Make workgroups a multiple of {:.0f} threads, the warp size.", warp),
-       threads == 0 ? "" : fmt::format("It takes {:.0f} threads to fill every core.", threads)},
+      {warp <= 1 ? ""
+                 : fmt::format("Make workgroups a multiple of {:.0f} threads: that is the warp size.", warp),
+       threads == 0
+           ? ""
+           : fmt::format("It takes {} threads to fill every core.", format_quantity(threads, "count"))},
       " ");
 }
 
@@ -87,7 +90,7 @@ std::string on_registers(const Profile& profile) {
   const double threads = positive_value(profile, "core.resident_threads");
   if (most == 0) return "";
   const bool crowded = positive_value(profile, "registers.pooled") != 0 && pool > 0 && pool < most * threads;
-  return fmt::format("A thread spills past {:.0f} registers{}.", most,
+  return fmt::format("Keep a thread within {:.0f} registers: past that it spills{}.", most,
                      crowded ? fmt::format(", and past {:.0f} a core holds fewer than its {:.0f} threads",
                                            pool / threads, threads)
                              : "");

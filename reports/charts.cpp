@@ -73,13 +73,12 @@ std::string mark_label(const std::string& name, const Metric& metric) {
 }
 
 void mark_figures(Chart& chart, const Profile& profile, const std::string& curve) {
-  const std::string cache = split_curve_name(curve).storage + ".cache.l";
   std::vector<std::string> found;
   for (const auto& [name, metric] : profile.metrics) {
-    const bool step = curve.ends_with("_by_size") && name.starts_with(cache) && name.ends_with(".size");
-    if (metric.curve != curve && !step) continue;
+    if (metric.curve != curve) continue;
     const bool on_x = metric.unit == chart.x.unit;
-    if (metric.status == Status::ok && (on_x || metric.unit == chart.y.unit) && chart.categories.empty()) {
+    const bool on_an_axis = (on_x || metric.unit == chart.y.unit) && chart.categories.empty();
+    if (metric.status == Status::ok && on_an_axis) {
       chart.marks.push_back(
           {on_x, metric.value, on_x ? mark_label(name, metric) : value_text(&metric), metric.interval});
     }
@@ -93,6 +92,36 @@ void mark_figures(Chart& chart, const Profile& profile, const std::string& curve
                  "Dashed lines mark where a cache level runs out; the shading is the interval.");
   }
   chart.caption = joined(found, " ");
+}
+
+// The probe times each level once, so this is a staircase of its figures and no sweep.
+Chart bandwidth_by_size(const Profile& profile) {
+  Chart chart{.title = "Read bandwidth by size",
+              .caption = "One measurement a cache level, drawn over the sizes that the level holds.",
+              .x = {"size", "B"},
+              .y = {"bandwidth", "B/s"}};
+  for (const Storage storage : kStorages) {
+    const auto figure = [&](const std::string& name) {
+      return positive_value(profile, fmt::format("{}.{}", name_of(storage), name));
+    };
+    Series steps{std::string(name_of(storage)), Series::Style::line, static_cast<size_t>(storage)};
+    double from = figure("cache.l1.size") / 16;
+    for (int level = 1;; ++level) {
+      const double size = figure(fmt::format("cache.l{}.size", level));
+      const double bandwidth =
+          figure(size > 0 ? fmt::format("cache.l{}.bandwidth", level) : "read_bandwidth");
+      // Memory follows only the last level.
+      if (from == 0 || bandwidth == 0 || (size == 0 && level - 1 != figure("cache.levels"))) break;
+      steps.points.insert(steps.points.end(), {{from, bandwidth}, {size > 0 ? size : 8 * from, bandwidth}});
+      if (size == 0) break;
+      if (storage == Storage::buffer)
+        chart.marks.push_back(
+            {.value = size, .label = fmt::format("L{} {}", level, format_quantity(size, "B"))});
+      from = size;
+    }
+    chart.series.push_back(std::move(steps));
+  }
+  return chart;
 }
 
 struct Roof {
@@ -133,8 +162,8 @@ void add_chart(Section& section, Chart chart) {
   if (!chart.series.empty()) section.charts.push_back(std::move(chart));
 }
 
-CurveCharts curve_charts(const Profile& profile) {
-  CurveCharts charts;
+void add_profile_charts(Section& main, Section& evidence, const Profile& profile) {
+  std::vector<Chart> textures;
   std::vector<Chart> shapes;
   for (const auto& [name, curve] : profile.curves) {
     if (curve.points.empty()) continue;
@@ -149,12 +178,15 @@ CurveCharts curve_charts(const Profile& profile) {
     Chart chart = empty_chart(in_words(name), curve);
     add_curve(chart, curve, "", pen);
     mark_figures(chart, profile, name);
-    (is_main_curve(name) ? charts.main : charts.evidence).push_back(std::move(chart));
+    (!is_main_curve(name)  ? evidence.charts
+     : storage == "buffer" ? main.charts
+                           : textures)
+        .push_back(std::move(chart));
   }
-  // Latency before bandwidth, for it is where the levels are found.
-  std::ranges::stable_partition(charts.main, [](const Chart& chart) { return chart.y.unit == "s"; });
-  charts.main.insert(charts.main.end(), shapes.begin(), shapes.end());
-  return charts;
+  add_chart(main, roofline_chart(profile));
+  for (const auto* charts : {&shapes, &textures})
+    main.charts.insert(main.charts.end(), charts->begin(), charts->end());
+  add_chart(main, bandwidth_by_size(profile));
 }
 
 std::vector<Chart> overlaid_charts(const InputList& inputs) {

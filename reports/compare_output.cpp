@@ -31,9 +31,7 @@ std::string change_text(const Judgement& one) {
 
 Cell side_cell(const std::optional<Metric>& metric) {
   if (!metric || metric->status != Status::ok) return {value_text(metric ? &*metric : nullptr), Tone::muted};
-  const double noise = metric->interval && metric->value != 0
-                           ? 50 * (metric->interval->high - metric->interval->low) / std::abs(metric->value)
-                           : 0;
+  const double noise = noise_percent(*metric);
   return {value_text(&*metric) + (noise >= 0.5 ? fmt::format(" ±{:.0f}%", noise) : "")};
 }
 
@@ -42,7 +40,7 @@ Chart change_chart(const Comparison& comparison) {
       .title = "Largest changes",
       .caption =
           "Left is worse and right is better, for rates and times alike. The dashed lines are the threshold.",
-      .x = {"change for the better", "%"},
+      .x = {"change", "%"},
       .series = {{}},
       .marks = {{.value = -comparison.threshold_percent}, {.value = comparison.threshold_percent}}};
   for (const Judgement& one : comparison.judgements) {
@@ -50,8 +48,9 @@ Chart change_chart(const Comparison& comparison) {
         chart.categories.size() == 12)
       continue;
     const double size = std::min(100 * std::abs(*one.change), 200.0);
-    chart.series[0].points.push_back({one.verdict == Verdict::worse ? -size : size,
-                                      static_cast<double>(chart.categories.size()), change_text(one)});
+    chart.series[0].points.push_back(
+        {one.verdict == Verdict::worse ? -size : size, static_cast<double>(chart.categories.size()),
+         fmt::format("{:.0f}% {}", 100 * std::abs(*one.change), name_of(one.verdict))});
     chart.categories.push_back(one.name);
   }
   return chart;

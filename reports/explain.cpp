@@ -19,17 +19,14 @@ KeyFigure best_known(const Profile& profile, std::string title, const std::vecto
   return {std::move(title), find_metric(profile, *name), *name};
 }
 
-bool has_spread(const Metric& metric) {
-  return metric.interval && metric.interval->low < metric.interval->high;
-}
-
 std::string provenance(const KeyFigure& figure) {
   const Metric& metric = *figure.metric;
   if (metric.status != Status::ok) return metric.reason;
   if (metric.source == Source::imported)
     return figure.name.starts_with("query.") ? "stated, imported" : "imported";
   if (metric.source != Source::measured) return fmt::format("stated by {}", name_of(metric.source));
-  return has_spread(metric) ? interval_text(*metric.interval, metric.unit) : "measured";
+  const std::string interval = interval_text(metric);
+  return interval.empty() || interval.starts_with("±") ? joined({"measured", interval}, ", ") : interval;
 }
 
 std::vector<Fact> facts_of(const std::vector<KeyFigure>& figures) {
@@ -51,9 +48,9 @@ std::optional<Diagram> diagram_of(const Profile& profile) {
   diagram.core = {cores >= 2 ? fmt::format("Each of {} cores", diagram.cores) : "A core",
                   facts_of({known("resident threads", {"core.resident_threads", "query.resident_threads"}),
                             known("warp size", {"warp.size", "warp.scheduler_size", "query.subgroup_size"}),
-                            known("registers", {"registers.per_core", "query.registers_per_core"}),
-                            known("registers a thread", {"registers.per_thread"}),
-                            known("shared memory latency", {"shared.latency", "mt4g.shared.latency_cycles"}),
+                            known("core registers", {"registers.per_core", "query.registers_per_core"}),
+                            known("thread registers", {"registers.per_thread"}),
+                            known("shared latency", {"shared.latency", "mt4g.shared.latency_cycles"}),
                             known("cache line", {"buffer.cache.line"})})};
   const auto add_level = [&](std::string title, const std::vector<KeyFigure>& figures) {
     if (auto facts = facts_of(figures); !facts.empty())
@@ -64,13 +61,14 @@ std::optional<Diagram> diagram_of(const Profile& profile) {
         fmt::format("Cache level {}", level),
         {known("size", {cache_metric(level, "size"), fmt::format("query.l{}_size", level)}),
          known("latency", {cache_metric(level, "latency"), fmt::format("mt4g.l{}.latency_cycles", level)}),
-         known("bandwidth", {cache_metric(level, "bandwidth")})});
+         known("read", {cache_metric(level, "bandwidth")})});
   }
   if (diagram.levels.empty())
     add_level("Cache",
               {known("levels", {"buffer.cache.levels"}), known("stated size", {"query.cache_size"})});
-  add_level("Memory", {known("latency", {"buffer.latency", "mt4g.memory.latency_cycles"}),
-                       known("read", {"buffer.read_bandwidth"}), known("write", {"buffer.write_bandwidth"})});
+  add_level("Memory", {known("write", {"buffer.write_bandwidth"}),
+                       known("latency", {"buffer.latency", "mt4g.memory.latency_cycles"}),
+                       known("read", {"buffer.read_bandwidth"})});
   return diagram.core.facts.empty() && diagram.levels.empty() ? std::nullopt : std::optional(diagram);
 }
 
@@ -85,15 +83,14 @@ Section every_figure(const Profile& profile) {
     for (const std::string& name : group.names) {
       const Metric& metric = profile.metrics.at(name);
       const bool ok = metric.status == Status::ok;
-      table.rows.push_back(
-          {{{name},
-            {value_text(&metric), ok                                      ? Tone::plain
-                                  : metric.status == Status::failed       ? Tone::bad
-                                  : metric.status == Status::inconclusive ? Tone::doubtful
-                                                                          : Tone::muted},
-            {has_spread(metric) ? interval_text(*metric.interval, metric.unit) : "", Tone::muted},
-            {ok ? std::string(name_of(metric.source)) : "", Tone::muted}},
-           metric.reason});
+      table.rows.push_back({{{name},
+                             {value_text(&metric), ok                                      ? Tone::plain
+                                                   : metric.status == Status::failed       ? Tone::bad
+                                                   : metric.status == Status::inconclusive ? Tone::doubtful
+                                                                                           : Tone::muted},
+                             {interval_text(metric), Tone::muted},
+                             {ok ? std::string(name_of(metric.source)) : "", Tone::muted}},
+                            metric.reason});
     }
   }
   return section;
@@ -140,18 +137,12 @@ void explain_profile(Page& page, const Input& profile) {
   if (auto sentences = advice(profile); !sentences.empty()) {
     page.sections.push_back({.title = "Advice for kernel writers", .sentences = std::move(sentences)});
   }
-  CurveCharts curves = curve_charts(profile);
-  Section speed{.title = "Curves and roofline", .charts = std::move(curves.main)};
-  add_chart(speed, roofline_chart(profile));
-  if (speed.charts.size() > 1)
-    std::rotate(speed.charts.begin() + 1, speed.charts.end() - 1, speed.charts.end());
+  Section speed{.title = "Curves and roofline"};
+  Section evidence{.title = "Evidence", .lead = "The sweeps that the other figures were read off."};
+  add_profile_charts(speed, evidence, profile);
   if (!speed.charts.empty()) page.sections.push_back(std::move(speed));
   page.sections.push_back(every_figure(profile));
-  if (!curves.evidence.empty()) {
-    page.sections.push_back({.title = "Evidence",
-                             .lead = "The sweeps that the other figures were read off.",
-                             .charts = std::move(curves.evidence)});
-  }
+  if (!evidence.charts.empty()) page.sections.push_back(std::move(evidence));
 }
 
 }  // namespace archtune::reports

@@ -59,7 +59,7 @@ Table row_a_device(const InputList& inputs) {
                       "; ");
     table.rows.push_back(std::move(row));
   }
-  return table;
+  return without_blank_columns(std::move(table));
 }
 
 Table column_a_device(const InputList& inputs, const MetricGroup& group) {

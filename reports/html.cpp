@@ -80,7 +80,12 @@ void add_html_section(std::string& out, const Section& section, size_t number) {
                      element("p", section.lead, "lead"));
   if (section.diagram) out += diagram_html(*section.diagram);
   std::string items;
-  for (const std::string& sentence : section.sentences) items += element("li", sentence);
+  for (const std::string_view sentence : section.sentences) {
+    // What comes before a colon is the point, and the rest is why.
+    const size_t point = sentence.find(':') + 1;
+    items += fmt::format("<li>{}{}</li>", element("strong", sentence.substr(0, point)),
+                         xml_escaped(sentence.substr(point)));
+  }
   if (!items.empty()) out += "<ul class=\"advice\">" + items + "</ul>\n";
   std::string charts;
   for (const Chart& chart : section.charts) charts += chart_html(chart);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "support/numbers.h"
 
@@ -60,9 +61,17 @@ std::string value_text(const Metric* metric) {
                                       : std::string(name_of(metric->status));
 }
 
-std::string interval_text(const Interval& interval, std::string_view unit) {
-  const std::string low = format_quantity(interval.low, unit);
-  const std::string high = format_quantity(interval.high, unit);
+double noise_percent(const Metric& metric) {
+  return metric.interval && metric.value != 0
+             ? 50 * (metric.interval->high - metric.interval->low) / std::abs(metric.value)
+             : 0;
+}
+
+std::string interval_text(const Metric& metric) {
+  if (!metric.interval || metric.interval->low == metric.interval->high) return "";
+  const std::string low = format_quantity(metric.interval->low, metric.unit);
+  const std::string high = format_quantity(metric.interval->high, metric.unit);
+  if (low == high) return fmt::format("±{:.2f}%", std::max(noise_percent(metric), 0.01));
   const size_t space = low.find(' ');
   const bool one_prefix = space != std::string::npos && high.ends_with(low.substr(space));
   return fmt::format("{} to {}", one_prefix ? low.substr(0, space) : low, high);

@@ -29,8 +29,10 @@ double positive_value(const Profile& profile, const std::string& name);
 
 /// The value, else the status, else a dash.
 std::string value_text(const Metric* metric);
-/// "3.19 to 3.21 TB/s".
-std::string interval_text(const Interval& interval, std::string_view unit);
+/// "3.19 to 3.21 TB/s", or "±0.04%" where both ends round alike; empty without an interval.
+std::string interval_text(const Metric& metric);
+/// Half the interval's width, as a percentage of the value.
+double noise_percent(const Metric& metric);
 /// "2.31x".
 std::string ratio_text(double ratio);
 /// The driver, the type and any restrictions.

@@ -111,6 +111,8 @@ std::string page_markdown(const Page& page);
 /// One file with no script and no request.
 std::string page_html(const Page& page);
 
+/// Drops each column that holds nothing but dashes.
+Table without_blank_columns(Table table);
 /// The diagram for formats that cannot draw.
 Table diagram_table(const Diagram& diagram);
 

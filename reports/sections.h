@@ -31,11 +31,8 @@ std::string cache_metric(int level, std::string_view figure);
 /// Sentences for kernel writers. Each quotes the figures it follows from, and is left out without them.
 std::vector<std::string> advice(const Profile& profile);
 
-/// `main` curves explain the memory system; the rest are the evidence for single figures.
-struct CurveCharts {
-  std::vector<Chart> main, evidence;
-};
-CurveCharts curve_charts(const Profile& profile);
+/// `main` gets the roofline and the charts of the memory system, and `evidence` every other curve.
+void add_profile_charts(Section& main, Section& evidence, const Profile& profile);
 /// The main curves of several devices, overlaid.
 std::vector<Chart> overlaid_charts(const InputList& inputs);
 

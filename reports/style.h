@@ -46,11 +46,12 @@ dd:not(.detail) { font-weight: 650; font-size: 16px }
 .link { width: 10px; height: 14px; margin: auto; border: solid var(--soft); border-width: 0 2px; opacity: .5 }
 .cores { display: block; max-width: 100%; margin-top: 8px; fill: var(--p0) }
 .advice { padding: 12px 20px 12px 36px }
-.advice li { padding: 4px 0 } .advice li::marker { color: var(--p0) }
+.advice strong { font-weight: 600 } .advice li { padding: 4px 0 } .advice li::marker { color: var(--p0) }
 .charts { display: grid; grid-template-columns: 1fr 1fr; gap: 14px }
-figure { padding: 14px 16px } figure:only-child { grid-column: 1 / -1 }
+figure { padding: 14px 16px } figure:last-child:nth-child(odd) { grid-column: 1 / -1 }
 figcaption { font-size: 13px; margin-top: 4px }
-.legend { display: flex; flex-wrap: wrap; gap: 0 14px; padding: 0; margin-top: 4px; list-style: none; font-size: 13px }
+.legend { display: flex; flex-wrap: wrap; justify-content: center; gap: 0 14px; padding: 0; list-style: none;
+  font-size: 13px }
 .legend svg { width: 28px; height: 12px; margin-right: 5px; vertical-align: -1px }
 .chart { display: block; width: 100%; max-width: 560px; margin: 8px auto 0; font-size: 12px }
 .tick { fill: var(--soft) } .middle { text-anchor: middle } .end { text-anchor: end }
@@ -72,7 +73,7 @@ td, thead th { overflow-wrap: break-word }
 thead th { color: var(--soft); font-size: 12.5px; font-weight: 600; vertical-align: bottom }
 tbody { border-top: 1px solid var(--rule) } tbody:hover { background: var(--tint) }
 tbody th { min-width: 16em; font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace }
-.narrow table { table-layout: fixed } .narrow th:first-child { width: 42% }
+.narrow table { table-layout: fixed } .narrow th:first-child { width: 50% }
 .number { text-align: right } td.number { white-space: nowrap } .number + :not(.number) { padding-left: 28px }
 td small, th small { display: block }
 .note td { padding: 0 8px 6px 22px; font-size: 13px; overflow-wrap: anywhere }
@@ -81,9 +82,10 @@ td small, th small { display: block }
   .headline dd:not(.detail) { font-size: 20px }
   .charts, .tier, .tier.top { grid-template-columns: 1fr }
   .tier { margin: 0 calc(var(--inset, 0) * .15%); padding: 9px 12px } .facts { gap: 10px 8px }
+  .cores { margin-bottom: 8px }
   .tier dd:not(.detail) { font-size: 14px } .tier .detail { font-size: 11px }
   .narrow thead { display: none } .narrow table, .narrow tbody { display: block }
-  .narrow tr { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 12px; padding: 6px 4px }
+  .narrow tr { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 12px; padding: 6px 8px }
   .narrow tr > *, .narrow .number + :not(.number) { padding: 0; text-align: left } .narrow td:empty { display: none }
   .narrow tbody th:first-child { width: 100% } .narrow th + td { font-weight: 600 } .narrow .note { padding-top: 0 }
   .wide tbody th { min-width: 11em; font-size: 12px } }

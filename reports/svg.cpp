@@ -76,16 +76,16 @@ std::string x_axis(const Axis& axis, const Scale& x, double bottom) {
 // Puts each label on the first line, from `y` on in steps of `step`, where it covers no earlier one.
 class LabelPlacer {
  public:
-  std::string place(std::string_view label, double left, double y, double step) {
+  std::string place(std::string_view label, double x, double y, double step, bool after_x = true) {
     const double width = text_width(label);
-    left = std::clamp(left, 0.0, std::max(0.0, kChartWidth - width));
+    const double left = std::clamp(after_x ? x : x - width, 0.0, std::max(0.0, kChartWidth - width));
     const auto covers = [&](const Box& box) {
       return left < box.right && box.left < left + width && std::abs(y - box.y) < 13;
     };
     for (int tries = 0; tries < 4; ++tries, y += step) {
       if (y < 10 || std::ranges::any_of(taken_, covers)) continue;
       taken_.push_back({left, left + width, y});
-      return svg_text("label", left, y, label);
+      return after_x ? svg_text("label", left, y, label) : svg_text("label end", left + width, y, label);
     }
     return "";
   }
@@ -123,7 +123,8 @@ struct Drawing {
 
 Drawing draw_plot(const Chart& chart) {
   constexpr double kBottom = 232;
-  const Scale y(axis_values(chart, false), chart.y.unit, kBottom, kPlotTop + 14);
+  const Scale y(axis_values(chart, false), chart.y.unit, kBottom,
+                kPlotTop + (std::ranges::any_of(chart.marks, &Mark::on_x) ? 26 : 8));
   double left = 0;
   for (const double tick : y.ticks())
     left = std::clamp(text_width(tick_text(tick, chart.y.unit)) + 22, left, 130.0);
@@ -150,8 +151,15 @@ Drawing draw_plot(const Chart& chart) {
                          kPlotTop, x(mark.interval->high), kBottom, x(mark.interval->low));
     }
     out += svg_line("mark", x(mark.value), kPlotTop, x(mark.value), kBottom);
-    const bool room_before = x(mark.value) - text_width(label) > left;
-    labels += placer.place(label, x(mark.value) + (room_before ? -text_width(label) : 5), kPlotTop + 9, 14);
+    // After its line, unless that would cross another.
+    const double end = x(mark.value) + text_width(label);
+    const bool after =
+        end < kChartWidth && std::ranges::none_of(
+                                 chart.marks,
+                                 [&](const Mark& other) {
+                                   return other.on_x && other.value > mark.value && x(other.value) < end;
+                                 });
+    labels += placer.place(label, x(mark.value) + (after ? 5 : -5), kPlotTop + 9, 14, after);
   }
   for (const Series& series : chart.series) {
     out += series_svg(chart, series, x, y);
@@ -172,10 +180,12 @@ Drawing draw_bars(const Chart& chart) {
   const bool above = widest > 100;
   const bool one_bar = chart.series.size() == 1;
   const double lane = one_bar ? 20 : 8;
-  const double row = lane * static_cast<double>(chart.series.size()) + (above ? 16 : one_bar ? 0 : 7);
+  const double row = lane * static_cast<double>(chart.series.size()) + (above ? 22 : one_bar ? 0 : 7);
   const double bottom = kPlotTop + row * static_cast<double>(chart.categories.size()) + 4;
   std::vector<double> values = axis_values(chart, true);
-  const double room = one_bar ? 56 : 0;
+  double room = 0;
+  for (const CurvePoint& point : chart.series[0].points)
+    room = one_bar ? std::clamp(text_width(point.label), room, 100.0) : 0;
   const double left = (above ? 14 : widest + 10) + (std::ranges::min(values) < 0 ? room : 0);
   const Scale x(values, chart.x.unit, left, kPlotRight - room, false);
   std::string out = x_axis(chart.x, x, bottom);
@@ -184,10 +194,10 @@ Drawing draw_bars(const Chart& chart) {
   for (size_t index = 0; index < chart.categories.size(); ++index) {
     const double top = kPlotTop + row * static_cast<double>(index);
     const std::string name = shortened(chart.categories[index], 58);
-    out += above ? svg_text("label", 2, top + 13, name)
+    out += above ? svg_text("label", 2, top + 19, name)
                  : svg_text("label end", widest + 2, top + row / 2 + 4, name);
   }
-  double offset = kPlotTop + lane / 2 + (above ? 16 : one_bar ? 0 : 3.5);
+  double offset = kPlotTop + lane / 2 + (above ? 20 : one_bar ? 0 : 3.5);
   for (const Series& series : chart.series) {
     std::string drawn;
     for (const CurvePoint& point : series.points) {
@@ -224,9 +234,9 @@ std::string legend_html(const Chart& chart) {
 std::string chart_html(const Chart& chart) {
   const Drawing drawing = chart.categories.empty() ? draw_plot(chart) : draw_bars(chart);
   return fmt::format(
-      "<figure><h3>{0}</h3>{1}\n<svg class=\"chart\" viewBox=\"0 0 {2} {3}\" role=\"img\" "
+      "<figure><h3>{0}</h3>\n<svg class=\"chart\" viewBox=\"0 0 {2} {3}\" role=\"img\" "
       "aria-label=\"{0}\">\n{4}</svg>"
-      "<figcaption>{5}</figcaption></figure>\n",
+      "{1}<figcaption>{5}</figcaption></figure>\n",
       xml_escaped(chart.title), legend_html(chart), kChartWidth, drawing.height, drawing.svg,
       xml_escaped(chart.caption));
 }

@@ -123,18 +123,6 @@ void add_text_table(std::string& out, const Table& table) {
 
 }  // namespace
 
-Table diagram_table(const Diagram& diagram) {
-  Table table{.columns = {{""}, {""}}};
-  std::vector<Tier> tiers = diagram.levels;
-  tiers.insert(tiers.begin(), diagram.core);
-  for (const Tier& tier : tiers) {
-    Lines facts;
-    for (const Fact& fact : tier.facts) facts.push_back(fact.label + " " + fact.value);
-    table.rows.push_back({{{tier.title}, {joined(facts, ", ")}}});
-  }
-  return table;
-}
-
 std::string page_text(const Page& page) {
   std::string out;
   add_paragraph(out, page.title);

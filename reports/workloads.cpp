@@ -35,7 +35,7 @@ Row workload_row(const WorkloadRow& workload, const Metric& time) {
   const bool lost = time.status != Status::ok && !workload.predicted;
   return {{{workload.label},
            lost ? Cell{value_text(&time), Tone::bad} : Cell{known_time(workload.time)},
-           {time.interval ? interval_text(*time.interval, "s") : "", Tone::muted},
+           {interval_text(time), Tone::muted},
            {known_gain(workload.gain)}},
           joined({lost ? time.reason : "", workload.origin, workload.timing,
                   workload.error ? fmt::format("error {:.1e}", *workload.error) : ""},
@@ -92,7 +92,7 @@ void explain_workloads(Page& page, const Input& input, const Profile& roofs, boo
   add_chart(section, gain_chart(input));
   if (!points.empty()) add_chart(section, roofline_chart(roofs, points));
   for (Table* table : {&workloads, &nodes}) {
-    if (!table->rows.empty()) section.tables.push_back(std::move(*table));
+    if (!table->rows.empty()) section.tables.push_back(without_blank_columns(std::move(*table)));
   }
   page.sections.push_back(std::move(section));
 }

@@ -1,6 +1,6 @@
 """Opens reports in headless Chromium at phone and desktop widths, light and dark, and lists what is wrong.
 
-    browser_check.py REPORT.html... [--screenshots DIR]
+browser_check.py REPORT.html... [--screenshots DIR]
 """
 
 import argparse
@@ -42,7 +42,12 @@ class Browser:
         offline = "--disable-background-networking --no-proxy-server '--host-resolver-rules=MAP * ~NOTFOUND'"
         pipes = f"--remote-debugging-pipe 3<&{their_in} 4>&{their_out}"
         self.process = subprocess.Popen(
-            ["bash", "-c", f'exec chromium {flags} {offline} --user-data-dir="$0" {pipes}', profile],
+            [
+                "bash",
+                "-c",
+                f'exec chromium {flags} {offline} --user-data-dir="$0" {pipes}',
+                profile,
+            ],
             pass_fds=(their_in, their_out),
             stderr=subprocess.DEVNULL,
         )
@@ -64,7 +69,13 @@ class Browser:
         return json.loads(message)
 
     def call(self, method, **params):
-        os.write(self.commands, json.dumps({"id": 1, "method": method, "params": params, **self.session}).encode() + b"\0")
+        os.write(
+            self.commands,
+            json.dumps(
+                {"id": 1, "method": method, "params": params, **self.session}
+            ).encode()
+            + b"\0",
+        )
         while "id" not in (message := self.receive()):
             self.events.append(message)
         return message["result"]
@@ -73,13 +84,21 @@ class Browser:
         """Returns the console's messages, and every request but that for the page itself."""
         self.events.clear()
         self.call("Page.navigate", url=url)
-        while not any(event["method"] == "Page.loadEventFired" for event in self.events):
+        while not any(
+            event["method"] == "Page.loadEventFired" for event in self.events
+        ):
             self.events.append(self.receive())
         faults = []
         for event in self.events:
-            if event["method"] in ("Log.entryAdded", "Runtime.consoleAPICalled", "Runtime.exceptionThrown"):
+            if event["method"] in (
+                "Log.entryAdded",
+                "Runtime.consoleAPICalled",
+                "Runtime.exceptionThrown",
+            ):
                 faults.append(f"console: {event['params']}")
-            elif event["method"] == "Network.requestWillBeSent" and event["params"]["request"]["url"] not in (url, "data:,"):
+            elif event["method"] == "Network.requestWillBeSent" and event["params"][
+                "request"
+            ]["url"] not in (url, "data:,"):
                 faults.append(f"request: {event['params']['request']['url']}")
         return faults
 
@@ -91,17 +110,45 @@ class Browser:
 
 def check(browser, report, screenshots):
     faults = browser.open(report.resolve().as_uri())
-    for width, scheme in ((375, "light"), (375, "dark"), (1440, "light"), (1440, "dark")):
-        browser.call("Emulation.setDeviceMetricsOverride", width=width, height=900, deviceScaleFactor=1, mobile=False)
-        browser.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
-        seen = browser.call("Runtime.evaluate", expression=INSPECT, returnByValue=True)["result"]["value"]
+    for width, scheme in (
+        (375, "light"),
+        (375, "dark"),
+        (1440, "light"),
+        (1440, "dark"),
+    ):
+        browser.call(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=900,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+        browser.call(
+            "Emulation.setEmulatedMedia",
+            features=[{"name": "prefers-color-scheme", "value": scheme}],
+        )
+        seen = browser.call("Runtime.evaluate", expression=INSPECT, returnByValue=True)[
+            "result"
+        ]["value"]
         faults += [f"at {width}: {fault}" for fault in seen["faults"]]
         if screenshots:
-            clip = {"x": 0, "y": 0, "width": width, "height": min(seen["height"], 12000), "scale": 1}
-            shot = browser.call("Page.captureScreenshot", clip=clip, captureBeyondViewport=True)
-            (screenshots / f"{report.stem}-{width}-{scheme}.png").write_bytes(base64.b64decode(shot["data"]))
+            clip = {
+                "x": 0,
+                "y": 0,
+                "width": width,
+                "height": min(seen["height"], 12000),
+                "scale": 1,
+            }
+            shot = browser.call(
+                "Page.captureScreenshot", clip=clip, captureBeyondViewport=True
+            )
+            (screenshots / f"{report.stem}-{width}-{scheme}.png").write_bytes(
+                base64.b64decode(shot["data"])
+            )
     if screenshots:
-        (screenshots / f"{report.stem}.pdf").write_bytes(base64.b64decode(browser.call("Page.printToPDF")["data"]))
+        (screenshots / f"{report.stem}.pdf").write_bytes(
+            base64.b64decode(browser.call("Page.printToPDF")["data"])
+        )
     print(f"{report.name}: {seen['charts']} charts", *sorted(set(faults)), sep="\n  ")
     return not faults
 
@@ -113,7 +160,10 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as profile:
         browser = Browser(profile)
-        passed = [check(browser, report, arguments.screenshots) for report in arguments.reports]
+        passed = [
+            check(browser, report, arguments.screenshots)
+            for report in arguments.reports
+        ]
         browser.close()
     return 0 if all(passed) else 1
 

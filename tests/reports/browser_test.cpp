@@ -39,8 +39,8 @@ TEST_F(Browser, EveryKindOfReportOpensCleanlyAndFits) {
            reports::render(reports::compare(inputs_of(sample_profile()), inputs_of(hostile)), Format::html));
   const ChildResult result = Child(command_).wait();
   EXPECT_EQ(result.exit_code, 0) << result;
-  for (const char* seen : {"one.html: 3 charts", "odd.html: 5 charts", "three.html: 4 charts",
-                           "fleet.html: 1 charts", "tuned.html: 7 charts", "compared.html: 1 charts"}) {
+  for (const char* seen : {"one.html: 4 charts", "odd.html: 6 charts", "three.html: 4 charts",
+                           "fleet.html: 1 charts", "tuned.html: 8 charts", "compared.html: 1 charts"}) {
     EXPECT_THAT(result.out, HasSubstr(seen));
   }
 }

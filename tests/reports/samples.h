@@ -42,6 +42,7 @@ inline Profile sample_profile(const std::string& name = "Sample GPU", double spe
                    {"buffer.cache.levels", measured(2, "count", 0)},
                    {"buffer.cache.l1.size", measured(64 * kKiB, "B", 0.1)},
                    {"buffer.cache.l1.latency", measured(3e-8 / speed, "s")},
+                   {"buffer.cache.l1.bandwidth", measured(5e12 * speed, "B/s")},
                    {"buffer.cache.l2.size", measured(4 * kMiB, "B", 0.1)},
                    {"buffer.cache.l2.latency", measured(1.2e-7 / speed, "s")},
                    {"buffer.cache.l2.bandwidth", measured(1.5e12 * speed, "B/s")},
@@ -49,6 +50,8 @@ inline Profile sample_profile(const std::string& name = "Sample GPU", double spe
                    {"compute.matrix_fp16", measured(8e13 * speed, "op/s")},
                    {"compute.fp64", Metric::missing(Status::unsupported, "the device lacks shaderFloat64")},
                    {"dispatch.latency", measured(2e-6 / speed, "s")}}};
+  for (const char* step : {"buffer.cache.l1.size", "buffer.cache.l2.size"})
+    profile.metrics[step].curve = "buffer.latency_by_size";
   Curve& latency = profile.curves["buffer.latency_by_size"] = {"working set", "B", "latency", "s"};
   for (int64_t size = kKiB; size <= 64 * kMiB; size *= 2) {
     latency.points.push_back({static_cast<double>(size), (size <= 64 * kKiB  ? 3e-8
