@@ -31,6 +31,7 @@ int dispatch(int argc, char** argv) {
   add("devices", "List the Vulkan devices", devices_command);
   add("report", "Explain a profile, a plan or results, or set several side by side", report_command);
   add("compare", "Judge new figures against a baseline, as a CI gate", compare_command);
+  add("tune", "Find the fastest kernels for a workload, and write a plan", tune_command);
 
   try {
     app.parse(argc, argv);

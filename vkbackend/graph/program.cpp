@@ -42,17 +42,19 @@ std::vector<int64_t> Program::largest_sizes() const {
   return sizes;
 }
 
+double distinct_bytes(const Tensor& tensor, SymValues sizes) {
+  int64_t distinct = 1;
+  for (int axis = 0; axis < tensor.rank(); ++axis) {
+    if (tensor.strides[axis] != 0) distinct *= tensor.shape[axis].at(sizes);
+  }
+  return distinct * device_size_of(tensor.dtype);
+}
+
 double Program::bytes_moved(const Node& node, SymValues sizes) const {
   std::vector<const Tensor*> tensors = node.reads();
   tensors.push_back(&node.output);
   auto bytes = static_cast<double>(node.op->constant_bytes());
-  for (const Tensor* tensor : tensors) {
-    int64_t distinct = 1;
-    for (int axis = 0; axis < tensor->rank(); ++axis) {
-      if (tensor->strides[axis] != 0) distinct *= tensor->shape[axis].at(sizes);
-    }
-    bytes += distinct * device_size_of(tensor->dtype);
-  }
+  for (const Tensor* tensor : tensors) bytes += distinct_bytes(*tensor, sizes);
   return bytes;
 }
 

@@ -107,6 +107,9 @@ struct Program {
   double bytes_moved(const Node& node, SymValues sizes) const;
 };
 
+/// A broadcast element counts once.
+double distinct_bytes(const Tensor& tensor, SymValues sizes);
+
 /// Drops unused nodes, fuses element-wise nodes into their producers while a shader keeps within
 /// `max_bindings`, and fills in the signatures.
 Program optimize(Program program, int max_bindings);

@@ -1,0 +1,1 @@
+archtune_test(search LIBRARIES archtune::tuner CLI)

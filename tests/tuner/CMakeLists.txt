@@ -1,0 +1,1 @@
+archtune_test(tuner LIBRARIES archtune::tuner GPU CLI)

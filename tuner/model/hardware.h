@@ -1,0 +1,45 @@
+// The figures of a profile that the cost model uses, with a guess for each one that it lacks.
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "formats/plan.h"
+#include "vkbackend/device/capabilities.h"
+
+namespace archtune {
+
+struct Figure {
+  double value = 0;
+  /// For people: "core.count 132", or "core.count 8 (assumed)".
+  std::string text;
+};
+
+struct MemoryLevel {
+  /// Bytes; infinite for memory itself.
+  double size = 0;
+  Figure bandwidth, latency;
+};
+
+struct StorageFigures {
+  /// From the first cache that all cores share, to memory.
+  std::vector<MemoryLevel> levels;
+  Figure write_bandwidth;
+  /// The share of the best bandwidth that a workgroup gets when it is 2^N quads wide.
+  std::array<double, 11> share_by_width{};
+
+  const MemoryLevel& level_holding(double bytes) const;
+};
+
+struct Hardware {
+  Hardware(const Profile& profile, const Capabilities& can);
+
+  Figure cores, warp, resident_threads, thread_registers, core_registers, core_shared_bytes;
+  Figure fp32, matrix, shared_bandwidth, barrier_latency, dispatch_latency;
+  std::array<StorageFigures, kStorages.size()> storages;
+
+  const StorageFigures& of(Storage storage) const { return storages.at(static_cast<size_t>(storage)); }
+};
+
+}  // namespace archtune
