@@ -9,17 +9,36 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 # Drivers share these with the program and may need newer ones, so the machine's own must be used.
 system_libraries='^(ld-linux.*|lib(c|m|dl|rt|pthread|gcc_s|stdc\+\+|z)\.so.*)$'
 
-stage() {
-  local folder=$1 build=$2 name path
-  local libraries=$folder/lib/archtune
-  install -D -s "$build/bin/archtune" "$folder/bin/archtune"
+# copy_libraries FOLDER PROGRAM: everything that it needs, but for the machine's own.
+copy_libraries() {
+  local name path
   while read -r name _ path _; do
-    [[ $name =~ $system_libraries ]] || install -D -s "$path" "$libraries/$name"
-  done < <(ldd "$build/bin/archtune" | grep ' => ')
-  # archtune asks for libvulkan.so.1 first, so under this name the loader is only a fallback.
-  install -D -s "$(c++ -print-file-name=libvulkan.so.1)" "$libraries/libvulkan.so"
-  patchelf --set-rpath "\$ORIGIN/../lib/archtune" "$folder/bin/archtune"
+    [[ $name =~ $system_libraries ]] || install -D -s "$path" "$1/$name"
+  done < <(ldd "$2" | grep ' => ')
+}
+
+# For a machine with a GPU driver and nothing else, as containers often are. archtune asks for
+# libvulkan.so.1 first, so under the name libvulkan.so this loader is only a fallback. It brings
+# the libraries without which NVIDIA's driver does not start, and those too only where the machine has none.
+add_fallback_loader() {
+    local loader=$1/libvulkan.so name machine_first
+  machine_first=/usr/lib/$(c++ -print-multiarch):/usr/lib64
+
+  install -s "$(c++ -print-file-name=libvulkan.so.1)" "$loader"
+  for name in libEGL.so.1 libXext.so.6; do patchelf --add-needed "$name" "$loader"; done
+  copy_libraries "$1/fallback" "$loader"
+  patchelf --set-rpath "$machine_first:\$ORIGIN/fallback" "$loader"
+    patchelf --set-rpath "$machine_first:\$ORIGIN" "$1"/fallback/*
+}
+
+stage() {
+  local libraries=$1/lib/archtune
+  rm -rf "$libraries"
+  install -D -s "$2/bin/archtune" "$1/bin/archtune"
+  copy_libraries "$libraries" "$2/bin/archtune"
+  patchelf --set-rpath "\$ORIGIN/../lib/archtune" "$1/bin/archtune"
   patchelf --set-rpath "\$ORIGIN" "$libraries"/*
+  add_fallback_loader "$libraries"
 }
 
 if [[ $# -ge 2 && $1 == --stage ]]; then

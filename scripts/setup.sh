@@ -24,7 +24,7 @@ debian=(g++ cmake ninja-build pkg-config ccache
 conda=(glslang libvulkan-headers)
 if [[ $level != build ]]; then
   debian+=(libgtest-dev libgmock-dev librapidcheck-dev vulkan-validationlayers libonnx-testdata
-    python3-jsonschema python3-numpy patchelf dpkg-dev file git)
+    python3-jsonschema python3-numpy patchelf libegl1 libxext6 dpkg-dev file git)
   conda+=(mesa-lavapipe vulkan-validation-layers)
 fi
 if [[ $level == ci ]]; then
