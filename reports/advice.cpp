@@ -17,7 +17,7 @@ std::string on_balance(const Profile& profile) {
   const double bandwidth = positive_value(profile, "buffer.read_bandwidth");
   if (peak == 0 || bandwidth == 0) return "";
   return fmt::format(
-      "Save bytes before instructions in any kernel with fewer than {} fp32 operations a byte: memory "
+      "Save bytes first in a kernel with fewer than {} fp32 operations a byte: memory "
       "delivers {} and the cores do {}.",
       format_quantity(peak / bandwidth, "ratio"), format_quantity(bandwidth, "B/s"),
       format_quantity(peak, "op/s"));
@@ -46,11 +46,14 @@ std::string on_storage(const Profile& profile) {
   const double texture = std::max(flat, positive_value(profile, "texture3d.read_bandwidth"));
   if (buffer == 0 || texture == 0) return "";
   const std::string_view kind = texture == flat ? "2D" : "3D";
-  if (texture >= buffer * kWorthwhile) {
+  const bool apart = !range_of(profile.metrics.at("buffer.read_bandwidth"))
+                          .overlaps(range_of(profile.metrics.at(
+                              texture == flat ? "texture2d.read_bandwidth" : "texture3d.read_bandwidth")));
+  if (apart && texture >= buffer * kWorthwhile) {
     return fmt::format("Keep large tensors in {} textures: they read {} as fast as buffers.", kind,
                        ratio_text(texture / buffer));
   }
-  if (buffer >= texture * kWorthwhile) {
+  if (apart && buffer >= texture * kWorthwhile) {
     return fmt::format("Keep large tensors in buffers: they read {} as fast as textures.",
                        ratio_text(buffer / texture));
   }
@@ -61,14 +64,22 @@ std::string on_storage(const Profile& profile) {
 std::string on_shape(const Profile& profile) {
   std::vector<std::string> cases;
   for (const Storage storage : {Storage::buffer, Storage::texture2d}) {
-    const auto curve = profile.curves.find(fmt::format("{}.read_bandwidth_by_shape", name_of(storage)));
-    if (curve == profile.curves.end() || curve->second.points.empty()) continue;
-    const auto [worst, best] = std::ranges::minmax(curve->second.points, {}, &CurvePoint::y);
-    if (worst.y <= 0 || best.y < worst.y * kWorthwhile) continue;
-    cases.push_back(fmt::format("{} reads are {} as fast with {} as with {}", name_of(storage),
-                                ratio_text(best.y / worst.y), best.label, worst.label));
+    // Of reads and writes, the one where shape matters more.
+    double widest = kWorthwhile;
+    cases.emplace_back();
+    for (const char* access : {"read", "write"}) {
+      const auto curve =
+          profile.curves.find(fmt::format("{}.{}_bandwidth_by_shape", name_of(storage), access));
+      if (curve == profile.curves.end() || curve->second.points.empty()) continue;
+      const auto [worst, best] = std::ranges::minmax(curve->second.points, {}, &CurvePoint::y);
+      if (worst.y <= 0 || best.y < worst.y * widest) continue;
+      widest = best.y / worst.y;
+      cases.back() = fmt::format("{} {}s are {} as fast with {} as with {}", name_of(storage), access,
+                                 ratio_text(widest), best.label, worst.label);
+    }
   }
-  return cases.empty() ? "" : fmt::format("Tune the workgroup's shape: {}.", joined(cases, ", and "));
+  const std::string found = joined(cases, ", and ");
+  return found.empty() ? "" : fmt::format("Tune the workgroup's shape: {}.", found);
 }
 
 std::string on_threads(const Profile& profile) {

@@ -124,6 +124,14 @@ Chart bandwidth_by_size(const Profile& profile) {
   return chart;
 }
 
+Curve relative_to_best(Curve curve) {
+  const double best = std::ranges::max(curve.points, {}, &CurvePoint::y).y;
+  for (CurvePoint& point : curve.points) point.y = best > 0 ? point.y / best : 0;
+  curve.y_name += " over the device's best";
+  curve.y_unit = "x";
+  return curve;
+}
+
 struct Roof {
   std::string name;
   double peak = 0, bandwidth = 0;
@@ -192,8 +200,10 @@ void add_profile_charts(Section& main, Section& evidence, const Profile& profile
 std::vector<Chart> overlaid_charts(const InputList& inputs) {
   std::map<std::pair<bool, std::string>, Chart> by_name;
   for (size_t pen = 0; pen < inputs.size(); ++pen) {
-    for (const auto& [name, curve] : inputs[pen]->curves) {
-      if (!is_main_curve(name) || curve.points.empty()) continue;
+    for (const auto& [name, measured] : inputs[pen]->curves) {
+      if (!is_main_curve(name) || measured.points.empty()) continue;
+      // On one scale, a small GPU's bars would vanish beside a large one's.
+      const Curve curve = is_labelled(measured) ? relative_to_best(measured) : measured;
       Chart& chart =
           by_name.try_emplace({is_labelled(curve), name}, empty_chart(in_words(name), curve)).first->second;
       add_curve(chart, curve, inputs[pen]->label, pen);

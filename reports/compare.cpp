@@ -12,8 +12,8 @@
 namespace archtune::reports {
 namespace {
 
-// An interval is the noise that was seen in a few samples. The next run's is often larger.
-constexpr double kNoiseMargin = 2;
+// A few runs show only part of their spread: the next one often falls outside it.
+constexpr double kSpreadMargin = 2;
 
 /// One metric over the runs of one side.
 struct Pooled {
@@ -31,9 +31,7 @@ Metric median_run(const std::vector<const Metric*>& runs) {
   std::vector<double> lows;
   std::vector<double> highs;
   for (const Metric* run : runs) {
-    // An interval that does not hold its value says nothing about it.
-    const Interval alone{run->value, run->value};
-    const Interval own = run->interval && run->interval->overlaps(alone) ? *run->interval : alone;
+    const Interval own = range_of(*run);
     values.push_back(run->value);
     lows.push_back(own.low);
     highs.push_back(own.high);
@@ -41,7 +39,8 @@ Metric median_run(const std::vector<const Metric*>& runs) {
   Metric pooled = *runs[0];
   pooled.value = median(values);
   const Interval spread = median_interval(values);
-  pooled.interval = Interval{std::min(spread.low, median(lows)), std::max(spread.high, median(highs))};
+  pooled.interval = Interval{std::min(std::lerp(pooled.value, spread.low, kSpreadMargin), median(lows)),
+                             std::max(std::lerp(pooled.value, spread.high, kSpreadMargin), median(highs))};
   if (pooled.interval->low == pooled.interval->high) pooled.interval.reset();
   return pooled;
 }
@@ -71,14 +70,6 @@ Pooled pool(const std::vector<Input>& runs, const std::string& name) {
   return {median_run(valued), 2 * valued.size() > runs.size(),
           valued.size() == runs.size() ? ""
                                        : fmt::format("a value in {} of {} runs", valued.size(), runs.size())};
-}
-
-bool beyond_noise(const Metric& one, const Metric& other) {
-  const Metric& low = one.value < other.value ? one : other;
-  const Metric& high = one.value < other.value ? other : one;
-  const double noise = (low.interval ? low.interval->high - low.value : 0) +
-                       (high.interval ? high.value - high.interval->low : 0);
-  return high.value - low.value > kNoiseMargin * noise;
 }
 
 class Judge {
@@ -119,7 +110,7 @@ class Judge {
       return {Verdict::same, ""};
     const Better way = better_way(name, before.unit);
     if (way == Better::neither) return {Verdict::unclear, "it shifted, and neither way is better"};
-    if (!beyond_noise(before, after)) return {Verdict::unclear, "within the noise"};
+    if (range_of(before).overlaps(range_of(after))) return {Verdict::unclear, "within the noise"};
     if (!base.usual || !next.usual) return {Verdict::unclear, ""};
     return {(after.value > before.value) == (way == Better::higher) ? Verdict::better : Verdict::worse,
             before.source == after.source

@@ -147,7 +147,8 @@ void label_inputs(std::vector<Input>& inputs) {
     const std::string file = (stems[stem_key(input)] == 1 ? input.path.stem() : input.path).string();
     input.label = names[{input.kind, input.device.name}] == 1 ? input.device.name
                   : one_device                                ? file
-                               : fmt::format("{} ({})", input.device.name, file);
+                  : file == input.device.name                 ? input.path.filename().string()
+                                              : fmt::format("{} ({})", input.device.name, file);
   }
 }
 

@@ -61,6 +61,11 @@ std::string value_text(const Metric* metric) {
                                       : std::string(name_of(metric->status));
 }
 
+Interval range_of(const Metric& metric) {
+  const Interval alone{metric.value, metric.value};
+  return metric.interval && metric.interval->overlaps(alone) ? *metric.interval : alone;
+}
+
 double noise_percent(const Metric& metric) {
   return metric.interval && metric.value != 0
              ? 50 * (metric.interval->high - metric.interval->low) / std::abs(metric.value)

@@ -31,6 +31,8 @@ double positive_value(const Profile& profile, const std::string& name);
 std::string value_text(const Metric* metric);
 /// "3.19 to 3.21 TB/s", or "±0.04%" where both ends round alike; empty without an interval.
 std::string interval_text(const Metric& metric);
+/// The interval, or the value alone if there is none or it does not hold the value.
+Interval range_of(const Metric& metric);
 /// Half the interval's width, as a percentage of the value.
 double noise_percent(const Metric& metric);
 /// "2.31x".

@@ -40,6 +40,12 @@ Scale::Scale(const std::vector<double>& values, std::string_view unit, double fi
          power += step) {
       ticks_.push_back(std::pow(base, power));
     }
+    // Two decades or fewer would leave only a tick or two.
+    for (int power = static_cast<int>(std::floor(first)); !binary && last - first < 2.8 && power <= last;
+         ++power) {
+      if (const double between = 3 * std::pow(10, power); between >= least && between <= most)
+        ticks_.push_back(between);
+    }
     low_ = (first - margin) * std::log(base);
     high_ = (last + margin) * std::log(base);
     return;

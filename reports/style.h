@@ -89,12 +89,13 @@ td small, th small { display: block }
   .narrow tr > *, .narrow .number + :not(.number) { padding: 0; text-align: left } .narrow td:empty { display: none }
   .narrow tbody th:first-child { width: 100% } .narrow th + td { font-weight: 600 } .narrow .note { padding-top: 0 }
   .wide tbody th { min-width: 11em; font-size: 12px } }
+@media (min-width: 1000px) {
+  .charts:has(> :nth-child(13)) { grid-template-columns: 1fr 1fr 1fr }
+  .charts:has(> :nth-child(13)) figure { grid-column: auto; padding: 12px } }
 @media print {
-  :root { --page: #fff } body { padding: 0; font-size: 12px } nav { display: none } section { margin-top: 22px }
-  figure, tbody, .diagram, .advice li { break-inside: avoid } h2, h3, .lead { break-after: avoid }
-  .headline { grid-template-columns: repeat(3, 1fr) } .table { overflow: visible; border: 0; padding: 0 }
-  table, tbody th, small, thead th { font-size: 10px } tbody th { min-width: 10em } th, td { padding: 3px 4px }
-  td.number { white-space: normal } }
+  :root { --page: #fff } body { padding: 0; zoom: .68 } nav { display: none } section { margin-top: 24px }
+  figure, tbody, .tier, .advice li { break-inside: avoid } h2, h3, .lead { break-after: avoid }
+  .table { overflow: visible; border: 0; padding: 0 } th, td { padding: 3px 8px } }
 )css";
 
 }  // namespace archtune::reports

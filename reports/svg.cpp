@@ -124,7 +124,7 @@ struct Drawing {
 Drawing draw_plot(const Chart& chart) {
   constexpr double kBottom = 232;
   const Scale y(axis_values(chart, false), chart.y.unit, kBottom,
-                kPlotTop + (std::ranges::any_of(chart.marks, &Mark::on_x) ? 26 : 8));
+                kPlotTop + (std::ranges::any_of(chart.marks, &Mark::on_x) ? 30 : 8));
   double left = 0;
   for (const double tick : y.ticks())
     left = std::clamp(text_width(tick_text(tick, chart.y.unit)) + 22, left, 130.0);
@@ -136,30 +136,30 @@ Drawing draw_plot(const Chart& chart) {
   }
   out += fmt::format(R"svg(<g transform="rotate(-90)">{}</g>)svg",
                      svg_text("tick middle", -(kPlotTop + kBottom) / 2, 12,
-                              shortened(chart.y.name, 22) + (y.is_log() ? " (log scale)" : "")));
+                              shortened(chart.y.name, 26) + (y.is_log() ? " (log scale)" : "")));
   LabelPlacer placer;
   std::string labels;
-  for (const Mark& mark : chart.marks) {
+  std::vector<Mark> marks = chart.marks;
+  std::ranges::sort(marks, std::greater(), [](const Mark& mark) { return std::pair(mark.on_x, mark.value); });
+  // Each line starts at its label. From the right, a label that would run into the last one steps down.
+  double top = kPlotTop;
+  double taken_from = INFINITY;
+  for (const Mark& mark : marks) {
     const std::string label = shortened(mark.label, 30);
     if (!mark.on_x) {
       out += svg_line("level", left, y(mark.value), kPlotRight, y(mark.value));
       labels += placer.place(label, left + 4, y(mark.value) - 5, -13);
       continue;
     }
+    const double at = x(mark.value);
+    top = at + 5 > taken_from ? top + 14 : kPlotTop;
+    taken_from = at - text_width(label);
     if (mark.interval) {
-      out += fmt::format(R"(<path class="band" d="M{:.1f} {}H{:.1f}V{}H{:.1f}z"/>)", x(mark.interval->low),
-                         kPlotTop, x(mark.interval->high), kBottom, x(mark.interval->low));
+      out += fmt::format(R"(<path class="band" d="M{0:.1f} {1}H{2:.1f}V{3}H{0:.1f}z"/>)",
+                         x(mark.interval->low), top, x(mark.interval->high), kBottom);
     }
-    out += svg_line("mark", x(mark.value), kPlotTop, x(mark.value), kBottom);
-    // After its line, unless that would cross another.
-    const double end = x(mark.value) + text_width(label);
-    const bool after =
-        end < kChartWidth && std::ranges::none_of(
-                                 chart.marks,
-                                 [&](const Mark& other) {
-                                   return other.on_x && other.value > mark.value && x(other.value) < end;
-                                 });
-    labels += placer.place(label, x(mark.value) + (after ? 5 : -5), kPlotTop + 9, 14, after);
+    out += svg_line("mark", at, top, at, kBottom);
+    labels += placer.place(label, at - 5, top + 9, 14, false);
   }
   for (const Series& series : chart.series) {
     out += series_svg(chart, series, x, y);
