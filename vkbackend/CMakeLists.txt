@@ -9,7 +9,7 @@ set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(CONFIGURE OUTPUT ${generated}/volk_prefix.h CONTENT "${volk_names}")
 file(CONFIGURE OUTPUT ${generated}/prefixed_volk.c CONTENT "#include <volk_prefix.h>\n#include <volk.c>\n")
 
-archtune_library(vkbackend GLOB device/*.cpp graph/*.cpp ops/*.cpp
+archtune_library(vkbackend GLOB device/*.cpp graph/*.cpp ops/*.cpp ops/product/*.cpp
   PUBLIC archtune::formats
   PRIVATE archtune::shaders glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits ${CMAKE_DL_LIBS})
 target_sources(archtune_vkbackend PRIVATE ${generated}/prefixed_volk.c)

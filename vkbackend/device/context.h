@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "vkbackend/device/device.h"
+#include "vkbackend/device/fragment_order.h"
 
 namespace archtune {
 
@@ -75,6 +76,10 @@ struct DeviceContext : std::enable_shared_from_this<DeviceContext> {
   };
   std::mutex descriptor_mutex;
   std::vector<DescriptorPool> descriptor_pools;
+
+  std::mutex fragment_mutex;
+  /// Empty until it is first asked for.
+  std::optional<std::optional<FragmentOrder>> fragment_order;
 
   std::atomic<int64_t> allocated_bytes = 0;
   /// After a loss or a hang the GPU may still be using anything, so nothing is destroyed.

@@ -14,6 +14,8 @@ namespace archtune {
 class ProductOp : public Op {
  public:
   std::shared_ptr<const Q4Weights> quantized;
+  /// Whether fp16 holds every scale of `quantized` exactly.
+  bool scales_are_halves = false;
   std::shared_ptr<const HostTensor> dense;
   /// Empty, or one for each column of y.
   std::vector<float> bias;

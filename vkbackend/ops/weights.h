@@ -35,6 +35,8 @@ struct Q4Weights {
     const int64_t index = row * groups_per_row() + column / group;
     return (value(row, column) - (zero_points.empty() ? 8 : zero_points[index])) * double{scales[index]};
   }
+  /// Throws InputError for sizes that weights cannot have.
+  static void check_sizes(int64_t n, int64_t k, int64_t group);
   /// Throws InputError if the fields do not agree.
   void validate() const;
 };

@@ -1,0 +1,25 @@
+// Where a product's sums go. This dispatch has COLUMNS of the output's columns, from FIRST_COLUMN.
+
+#ifdef PACKED_BINDING
+layout(binding = PACKED_BINDING, std430) readonly buffer Packed4 { uvec4 packed4[]; };
+layout(binding = PACKED_BINDING, std430) readonly buffer Packed2 { uvec2 packed2[]; };
+layout(binding = PACKED_BINDING, std430) readonly buffer Packed1 { uint packed1[]; };
+#endif
+
+// `row` counts through all batches.
+int output_address(int row, int column) { return row * Y_PITCH + FIRST_COLUMN + column; }
+
+#ifdef WRITES_PARTIAL_SUMS
+layout(binding = SCRATCH_BINDING, std430) writeonly restrict buffer PartialSums { vec4 partial_sums[]; };
+
+void emit(int split, int row, int column, vec4 sum) {
+  partial_sums[output_address(split * BATCHES * M + row, column) >> 2] = sum;
+}
+#else
+void emit(int split, int row, int column, vec4 sum) {
+#ifdef HAS_BIAS
+  sum += uintBitsToFloat(packed4[column >> 2]);
+#endif
+  store_y(output_address(row, column), sum);
+}
+#endif

@@ -1,0 +1,94 @@
+#version 450
+// A product in fp32 for any GPU. Each stage brings STAGE_K steps of both operands into shared memory, and
+// a thread sums THREAD_M rows by THREAD_N columns in registers while the next stage is on its way.
+#include "kernel.glsl"
+#include "ops/product/tile.glsl"
+#include "ops/product/columns.glsl"
+
+#define THREADS_N (TILE_N / THREAD_N)
+#define THREADS_M (TILE_M / THREAD_M)
+#define ROW_QUADS (STAGE_K / 4)
+#define COLUMN_QUADS (TILE_N / 4)
+#define X_ITEMS (TILE_M * ROW_QUADS)
+#define W_ITEMS (COLUMN_QUADS * STAGE_K / UNIT_K)
+#define X_LOADS CEIL_DIV(X_ITEMS, GROUP_THREADS)
+#define W_LOADS CEIL_DIV(W_ITEMS, GROUP_THREADS)
+
+// The odd pitch puts neighbouring rows in different banks.
+shared vec4 staged_x[BUFFERS][TILE_M][ROW_QUADS + 1];
+shared vec4 staged_w[BUFFERS][STAGE_K][COLUMN_QUADS];
+
+Tile tile;
+Row rows[X_LOADS];
+vec4 next_x[X_LOADS];
+Unit next_w[W_LOADS];
+Scaling next_scaling[W_LOADS];
+
+int item(int load) { return load * GROUP_THREADS + local_index(); }
+bool has_item(int load, int items) { return (load + 1) * GROUP_THREADS <= items || item(load) < items; }
+
+void fetch_stage(int first_k) {
+  [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
+    if (has_item(i, X_ITEMS)) next_x[i] = fetch_quad(rows[i], first_k + MOD(item(i), ROW_QUADS) * 4);
+  }
+  [[unroll]] for (int i = 0; i < W_LOADS; ++i) {
+    if (!has_item(i, W_ITEMS)) continue;
+    int column = tile.column + MOD(item(i), COLUMN_QUADS) * 4, k = first_k + DIV(item(i), COLUMN_QUADS) * UNIT_K;
+    next_w[i] = fetch_unit(tile.batch, column, k);
+    next_scaling[i] = fetch_scaling(column, k);
+  }
+}
+
+void store_stage(int first_k, int into) {
+  [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
+    int quad = MOD(item(i), ROW_QUADS);
+    if (has_item(i, X_ITEMS)) staged_x[into][DIV(item(i), ROW_QUADS)][quad] = clean_quad(next_x[i], first_k + quad * 4);
+  }
+  [[unroll]] for (int i = 0; i < W_LOADS; ++i) {
+    if (!has_item(i, W_ITEMS)) continue;
+    [[unroll]] for (int step = 0; step < UNIT_K; ++step) {
+      staged_w[into][DIV(item(i), COLUMN_QUADS) * UNIT_K + step][MOD(item(i), COLUMN_QUADS)] =
+          unit_value(next_w[i], step, next_scaling[i]) * next_scaling[i].scale;
+    }
+  }
+}
+
+void main() {
+  if (group_index() >= GROUPS) return;
+  tile = own_tile();
+  // A thread's rows and quads of columns interleave with its neighbours', so that their reads coalesce.
+  int own_quad = MOD(local_index(), THREADS_N), own_row = DIV(local_index(), THREADS_N);
+  [[unroll]] for (int i = 0; i < X_LOADS; ++i) rows[i] = row_in(tile, DIV(item(i), ROW_QUADS));
+  vec4 sums[THREAD_M][THREAD_N / 4];
+  [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
+    [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) sums[r][q] = vec4(0);
+  }
+
+  int first_k = tile.split * STAGES * STAGE_K;
+  fetch_stage(first_k);
+  [[dont_unroll]] for (int stage = 0; stage < STAGES; ++stage) {
+    int current = stage & (BUFFERS - 1);
+    if (BUFFERS == 1) barrier();
+    store_stage(first_k, current);
+    barrier();
+    first_k += STAGE_K;
+    if (stage + 1 < STAGES) fetch_stage(first_k);
+
+    [[unroll]] for (int quad = 0; quad < ROW_QUADS; ++quad) {
+      vec4 weights[4][THREAD_N / 4];
+      [[unroll]] for (int i = 0; i < 4; ++i) {
+        [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) weights[i][q] = staged_w[current][quad * 4 + i][q * THREADS_N + own_quad];
+      }
+      [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
+        vec4 x = staged_x[current][r * THREADS_M + own_row][quad];
+        [[unroll]] for (int i = 0; i < 4; ++i) {
+          [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) sums[r][q] += weights[i][q] * x[i];
+        }
+      }
+    }
+  }
+
+  [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
+    [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) emit_in(tile, r * THREADS_M + own_row, (q * THREADS_N + own_quad) * 4, sums[r][q]);
+  }
+}
