@@ -27,8 +27,8 @@ int dispatch(int argc, char** argv) {
     command->add_flag("--in-process")
         ->description("Use no worker process, as for a debugger; a driver's crash then ends the run");
   };
-  (void)supervised;
   add("devices", "List the Vulkan devices", devices_command);
+  supervised(add("probe", "Measure the device and store its profile", probe_command));
   add("report", "Explain a profile, a plan or results, or set several side by side", report_command);
   add("compare", "Judge new figures against a baseline, as a CI gate", compare_command);
   add("tune", "Find the fastest kernels for a workload, and write a plan", tune_command);

@@ -13,6 +13,9 @@
 
 namespace archtune {
 
+/// What ProbeOptions::on_start and `failed` call the OpenCL query, whose driver can crash too.
+constexpr const char* kOpenClStep = "OpenCL query";
+
 struct ProbeOptions {
   /// Probe names, or one part of a dotted name. An empty `only` means all.
   std::vector<std::string> only, skip;

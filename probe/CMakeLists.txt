@@ -1,0 +1,1 @@
+archtune_library(probe GLOB *.cpp PUBLIC archtune::vkbackend)

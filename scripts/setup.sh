@@ -20,7 +20,7 @@ debian=(g++ cmake ninja-build pkg-config ccache
   libvulkan-dev libvulkan-volk-dev glslang-dev glslang-tools spirv-tools opencl-c-headers
   libcli11-dev libeigen3-dev libfmt-dev libmuparser-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev
   libonnx-dev libprotobuf-dev protobuf-compiler
-  mesa-vulkan-drivers pocl-opencl-icd)
+  mesa-vulkan-drivers ocl-icd-libopencl1 pocl-opencl-icd)
 conda=(glslang libvulkan-headers)
 if [[ $level != build ]]; then
   debian+=(libgtest-dev libgmock-dev librapidcheck-dev vulkan-validationlayers libonnx-testdata

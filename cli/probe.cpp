@@ -1,0 +1,91 @@
+#include <CLI/CLI.hpp>
+#include <memory>
+
+#include "cli/session.h"
+#include "cli/supervisor.h"
+#include "gpuinfo/gpuinfo.h"
+#include "probe/probes.h"
+#include "reports/report.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+namespace archtune::cli {
+namespace {
+
+struct ProbeFlags {
+  DeviceFlags device;
+  ProbeOptions options;
+  std::string output, config;
+  bool list = false;
+};
+
+std::string probes_as_text() {
+  std::string text;
+  for (const Probe& probe : all_probes()) {
+    text += fmt::format("{:26}{:7}{}{}\n", probe.name, probe.quick ? "quick" : "", probe.summary,
+                        probe.range.empty() ? "" : " (min and max in " + probe.range + ")");
+  }
+  return text;
+}
+
+// After a crash, takes up where the last worker stopped.
+Profile probe_in_steps(const Device& device, ProbeOptions options) {
+  const WorkerHistory history = worker_history();
+  options.failed = history.failed;
+  options.skip.insert(options.skip.end(), history.finished.begin(), history.finished.end());
+  options.budget_seconds -= history.seconds;
+  options.on_start = [&](const std::string& step) { begin_step(device, step, step != kOpenClStep); };
+  Profile profile = GPUInfo(device).probe(options);
+  end_steps();
+  return profile;
+}
+
+ExitCode probe_device(ProbeFlags& flags) {
+  if (flags.list) {
+    print_result(probes_as_text());
+    return kDone;
+  }
+  ProbeOptions& options = flags.options;
+  for (const auto* names : {&options.only, &options.skip}) {
+    for (const std::string& name : *names) probes_named(name);
+  }
+  if (!flags.config.empty()) options.config = load_probe_config(flags.config);
+  check_writable(flags.output);
+
+  const Stopwatch watch;
+  options.observer = terminal_observer();
+  Profile profile = probe_in_steps(flags.device.open(), options);
+  if (!flags.output.empty()) write_output(flags.output, to_json_text(profile));
+  std::erase_if(profile.metrics, [](const auto& entry) { return entry.second.status == Status::skipped; });
+  if (flags.output != "-") print_result(reports::make_report({reports::Input{profile}}));
+  print_note(fmt::format(
+      "{} {:.1f} s.", options.observer.cancelled() ? "Interrupted; kept what was measured in" : "Probed in",
+      watch.seconds()));
+  return kDone;
+}
+
+}  // namespace
+
+Action probe_command(CLI::App& command) {
+  const auto flags = std::make_shared<ProbeFlags>();
+  ProbeOptions& options = flags->options;
+  command.add_option("-o,--output", flags->output, "Also write the profile to this file; - is stdout");
+  command.add_option("--only", options.only, "Run just these probes, such as cores,texture2d,cache")
+      ->delimiter(',');
+  command.add_option("--skip", options.skip, "Leave these probes out")->delimiter(',');
+  command.add_flag("--list", flags->list, "List the probes");
+  command.add_flag("--quick", options.quick, "Measure just what the tuner needs, more coarsely");
+  command.add_option("--budget", options.budget_seconds, "Seconds for the whole run")
+      ->check(CLI::Range(0.1, 86400.0))
+      ->capture_default_str();
+  command
+      .add_option("--sm-count", options.sm_count,
+                  "The count of cores, where the drivers state none or a wrong one")
+      ->check(CLI::Range(1, 65536));
+  command.add_option("--config", flags->config,
+                     "JSON with comments; for each probe: enabled, min, max, repeats");
+  flags->device.add_to(command);
+  return [flags] { return probe_device(*flags); };
+}
+
+}  // namespace archtune::cli

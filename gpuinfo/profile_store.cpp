@@ -1,0 +1,39 @@
+#include "gpuinfo/profile_store.h"
+
+#include "support/error.h"
+
+namespace archtune {
+
+std::filesystem::path stored_profile_path(const Device& device) {
+  const std::filesystem::path& folder = device.options().cache_dir;
+  return folder.empty() ? folder : folder / "profiles" / (device.info().key() + ".json");
+}
+
+std::optional<Profile> load_stored_profile(const Device& device) {
+  try {
+    return load_profile(stored_profile_path(device));
+  } catch (const InputError&) {
+    return std::nullopt;
+  }
+}
+
+void merge_findings(Profile& known, const Profile& findings, const std::vector<const Probe*>& finished) {
+  for (const Probe* probe : finished) {
+    for (std::string name : probe->metrics) {
+      const size_t level = name.find('#');
+      for (char digit = '1'; digit <= '9' && level != std::string::npos; ++digit) {
+        name[level] = digit;
+        known.metrics.erase(name);
+      }
+    }
+  }
+  known.device = findings.device;
+  for (const auto& [name, metric] : findings.metrics) {
+    if (metric.status != Status::skipped || !known.metrics.contains(name)) known.metrics[name] = metric;
+  }
+  for (const auto& [name, curve] : findings.curves) {
+    if (!curve.points.empty()) known.curves[name] = curve;
+  }
+}
+
+}  // namespace archtune

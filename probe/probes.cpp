@@ -1,0 +1,40 @@
+#include <algorithm>
+#include <iterator>
+
+#include "probe/catalog.h"
+
+namespace archtune {
+
+const std::vector<Probe>& all_probes() {
+  static const std::vector<Probe> probes = [] {
+    std::vector<Probe> list{drift_start_probe(), dispatch_probe(), cores_probe(), warp_probe()};
+    std::ranges::move(arithmetic_probes(), std::back_inserter(list));
+    list.push_back(matrix_probe());
+    std::ranges::move(on_chip_probes(), std::back_inserter(list));
+    list.insert(list.end(), {sync_probe(), transfer_probe(), compile_probe(), registers_probe()});
+    for (const SurfaceKind& kind : kSurfaceKinds) {
+      list.insert(list.end(), {line_probe(kind), cache_probe(kind), cache_bandwidth_probe(kind),
+                               bandwidth_probe(kind), vector_width_probe(kind)});
+      if (kind.dimensions > 1) list.push_back(concurrency_probe(kind));
+    }
+    list.push_back(drift_end_probe());
+    return list;
+  }();
+  return probes;
+}
+
+std::vector<const Probe*> probes_named(const std::string& name) {
+  std::vector<const Probe*> found;
+  std::string names;
+  for (const Probe& probe : all_probes()) {
+    if (("." + probe.name + ".").find("." + name + ".") != std::string::npos) found.push_back(&probe);
+    names += (names.empty() ? "" : ", ") + probe.name;
+  }
+  if (found.empty()) {
+    throw InputError("There is no probe named '{}'. Use one of these, or one part of a dotted name: {}.",
+                     name, names);
+  }
+  return found;
+}
+
+}  // namespace archtune
