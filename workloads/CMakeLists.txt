@@ -1,0 +1,1 @@
+archtune_library(workloads GLOB *.cpp reference/*.cpp PUBLIC archtune::vkbackend)

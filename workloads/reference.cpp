@@ -24,7 +24,8 @@ bool rounds_to_half(const Node& node) {
 
 std::vector<BlockValue> values_of_blocks(const Program& program, const BlockValues& given) {
   std::vector<BlockValue> blocks(program.blocks.size());
-  for (size_t block = 0; block < blocks.size(); ++block) blocks[block].stored = program.blocks[block].data.get();
+  for (size_t block = 0; block < blocks.size(); ++block)
+    blocks[block].stored = program.blocks[block].data.get();
   for (const auto& [block, value] : given) blocks.at(block).stored = &value;
   return blocks;
 }
@@ -44,14 +45,16 @@ bool can_check_end_to_end(const Program& program, SymValues sizes, double second
   double needed = 0;
   for (const Node& node : program.nodes) {
     const int block = node.output.block;
-    if (node.updates && !produced[block] && program.blocks[block].role == Block::Role::intermediate) return false;
+    if (node.updates && !produced[block] && program.blocks[block].role == Block::Role::intermediate)
+      return false;
     produced[block] = true;
     needed += Evaluation(program, node, sizes, no_values).seconds();
   }
   return needed <= seconds * std::max(1U, std::thread::hardware_concurrency());
 }
 
-double check_end_to_end(const Program& program, SymValues sizes, const BlockValues& start, const BlockValues& end) {
+double check_end_to_end(const Program& program, SymValues sizes, const BlockValues& start,
+                        const BlockValues& end) {
   std::vector<BlockValue> blocks = values_of_blocks(program, start);
   std::vector<const Node*> last_reader(blocks.size());
   for (const Node& node : program.nodes) {
@@ -63,7 +66,9 @@ double check_end_to_end(const Program& program, SymValues sizes, const BlockValu
     if (const HostTensor* earlier = std::exchange(output.stored, nullptr)) {
       for (int64_t i = 0; i < std::ssize(output.exact); ++i) output.exact[i] = earlier->at(i);
     }
-    Evaluation(program, node, sizes, blocks).visit_all([&](int64_t i, double value) { output.exact[i] = value; });
+    Evaluation(program, node, sizes, blocks).visit_all([&](int64_t i, double value) {
+      output.exact[i] = value;
+    });
     for (const Tensor* tensor : node.reads()) {
       if (last_reader[tensor->block] == &node && !end.contains(tensor->block)) blocks[tensor->block] = {};
     }
@@ -71,19 +76,21 @@ double check_end_to_end(const Program& program, SymValues sizes, const BlockValu
   double worst = 0;
   for (const auto& [block, actual] : end) {
     ErrorMeter meter;
-    for (int64_t i = 0; i < std::ssize(blocks[block].exact); ++i) meter.add(actual.at(i), blocks[block].exact[i]);
+    for (int64_t i = 0; i < std::ssize(blocks[block].exact); ++i)
+      meter.add(actual.at(i), blocks[block].exact[i]);
     worst = std::max(worst, meter.error());
   }
   return worst;
 }
 
 /// Runs the graph's own kernels again, one node at a time. They must also end where the whole graph did.
-double check_node_by_node(ComputeGraph& graph, SymValues sizes, const BlockValues& start, const BlockValues& end,
-                          double seconds) {
+double check_node_by_node(ComputeGraph& graph, SymValues sizes, const BlockValues& start,
+                          const BlockValues& end, double seconds) {
   const Program& program = graph.program();
   Memory& memory = graph.executable().memory();
   for (const Node& node : program.nodes) {
-    if (const auto found = start.find(node.output.block); found != start.end()) memory.write(found->first, found->second);
+    if (const auto found = start.find(node.output.block); found != start.end())
+      memory.write(found->first, found->second);
   }
   double worst = 0;
   for (size_t index = 0; index < program.nodes.size(); ++index) {
@@ -93,11 +100,13 @@ double check_node_by_node(ComputeGraph& graph, SymValues sizes, const BlockValue
       if (!program.blocks[tensor->block].data) reads[tensor->block] = memory.read(tensor->block, sizes);
     }
     if (node.updates) reads[node.output.block] = memory.read(node.output.block, sizes);
-    run_once(graph.device(), [&](Commands& commands) { graph.executable().record_node(commands, index, sizes); });
+    run_once(graph.device(),
+             [&](Commands& commands) { graph.executable().record_node(commands, index, sizes); });
     worst = std::max(worst, check_node(program, node, sizes, reads, memory.read(node.output.block, sizes),
                                        std::min(0.2, seconds / program.nodes.size())));
   }
-  for (const auto& [block, value] : end) worst = std::max(worst, relative_error(value, memory.read(block, sizes)));
+  for (const auto& [block, value] : end)
+    worst = std::max(worst, relative_error(value, memory.read(block, sizes)));
   return worst;
 }
 
@@ -111,11 +120,13 @@ double check_node(const Program& program, const Node& node, SymValues sizes, con
   for (const Tensor* tensor : needed) {
     const HostTensor* value = blocks[tensor->block].stored;
     if (value == nullptr || value->shape != extents_at(program.blocks[tensor->block].whole.shape, sizes))
-      throw InputError("The check of {} lacks block {}. Give it whole, at the current sizes.", node.kind(), tensor->block);
+      throw InputError("The check of {} lacks block {}. Give it whole, at the current sizes.", node.kind(),
+                       tensor->block);
   }
   if (output.shape != extents_at(program.blocks[node.output.block].whole.shape, sizes)) return HUGE_VAL;
   const Evaluation evaluation(program, node, sizes, blocks);
-  if (node.updates && !rest_is_untouched(evaluation.written(output.count()), reads.at(node.output.block), output))
+  if (node.updates &&
+      !rest_is_untouched(evaluation.written(output.count()), reads.at(node.output.block), output))
     return HUGE_VAL;
   ErrorMeter meter;
   evaluation.visit_sample(seconds, [&](int64_t i, double value) { meter.add(output.at(i), value); });
@@ -147,8 +158,9 @@ double check_graph(ComputeGraph& graph, const std::map<std::string, HostTensor>&
   graph.execute();
   for (auto& [block, value] : end) value = memory.read(block, sizes);
   for (const auto& [name, tensor] : program.outputs) end[tensor.block] = graph.output(name);
-  return can_check_end_to_end(program, sizes, seconds) ? check_end_to_end(program, sizes, start, end)
-                                                       : check_node_by_node(graph, sizes, start, end, seconds);
+  return can_check_end_to_end(program, sizes, seconds)
+             ? check_end_to_end(program, sizes, start, end)
+             : check_node_by_node(graph, sizes, start, end, seconds);
 }
 
 double tolerance(const Node& node) { return rounds_to_half(node) ? 2e-3 : 1e-5; }

@@ -13,8 +13,9 @@ namespace archtune {
 using BlockValues = std::map<int, HostTensor>;
 
 /// The error of `output`, the node's whole output block. It looks at every element if that takes about
-/// `seconds` or less, else at the edges and a sample. `reads` may leave out constants. For a node that updates
-/// a block it has that block's earlier value, and a change outside the node's view is an infinite error.
+/// `seconds` or less, else at the edges and a sample. `reads` may leave out constants. For a node that
+/// updates a block it has that block's earlier value, and a change outside the node's view is an infinite
+/// error.
 double check_node(const Program& program, const Node& node, SymValues sizes, const BlockValues& reads,
                   const HostTensor& output, double seconds = 0.1);
 

@@ -20,3 +20,20 @@ vec4 saturate_half(vec4 quad) {
 
 uvec2 pack_halves(vec4 quad) { return uvec2(packHalf2x16(quad.xy), packHalf2x16(quad.zw)); }
 vec4 unpack_halves(uvec2 bits) { return vec4(unpackHalf2x16(bits.x), unpackHalf2x16(bits.y)); }
+
+// Reorders `count` cells that lie in rows of `width`, so that consecutive indices fill patches of
+// `patch_width` by `patch_height`. Cells below the last whole band of patches keep their order.
+int patch_order(int index, int count, int width, int patch_width, int patch_height) {
+  int band = width * patch_height;
+  int start = DIV(index, band) * band;
+  if (start + band > count) return index;
+  int left = DIV(index - start, patch_width * patch_height) * patch_width;
+  int inside = index - start - left * patch_height;
+  int here = MOD(width, patch_width) == 0 ? patch_width : min(patch_width, width - left);
+  return start + DIV(inside, here) * width + left + MOD(inside, here);
+}
+
+// Textures are cached in 2D patches, and buffers in lines.
+int texture_order(int index, int count, int width) {
+  return TEXTURE_WIDTH == 0 ? index : patch_order(index, count, max(width, 1), 8, 8);
+}

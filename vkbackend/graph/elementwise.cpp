@@ -1,42 +1,19 @@
 #include "vkbackend/graph/elementwise.h"
 
 #include "support/error.h"
-#include "support/numbers.h"
+#include "vkbackend/graph/quads.h"
+#include "vkbackend/graph/transpose.h"
 
 namespace archtune {
 namespace {
-
-Variant quads_variant(const OpContext& context) {
-  const Size quads = context.output_block().elements() / 4;
-  return {.name = "quads",
-          .parameters = {{"threads", {256, 128, 64, 512, 1024}}, {"per_thread", {1, 2, 4}}},
-          .estimate = [&context, count = context.at(quads),
-                       bytes = context.program.bytes_moved(context.node, context.sizes)](
-                          Values values) -> std::optional<Estimate> {
-            const int64_t threads = values[0];
-            if (!context.can().fits_group({threads, 1, 1})) return std::nullopt;
-            return Estimate{.main = {.groups = ceil_div(count, threads * values[1]),
-                                     .group_threads = threads,
-                                     .registers = 16 + 8 * values[1],
-                                     .instructions = 8.0 * count * (1 + context.node.tail.size()),
-                                     .cache_bytes = bytes}};
-          },
-          .kernels =
-              [&context, quads](Values values) {
-                Kernel kernel("ops/elementwise.comp", values[0], ceil_div(quads, values[0] * values[1]));
-                kernel.define("QUADS", quads)
-                    .define("PER_THREAD", values[1])
-                    .write_output(context.program, context.node);
-                kernel.define_text("OUTPUT_QUAD", is_float(context.node.output.dtype) ? "vec4" : "ivec4");
-                return std::vector{kernel};
-              }};
-}
 
 /// It computes nothing itself: the node's tail does, so the op has no name.
 class ElementwiseOp : public Op {
  public:
   std::string name() const override { return ""; }
-  std::vector<Variant> variants(const OpContext& context) const override { return {quads_variant(context)}; }
+  std::vector<Variant> variants(const OpContext& context) const override {
+    return {quads_variant(context, {.shader = "ops/elementwise.comp"})};
+  }
 };
 
 /// The axis along which the operand with the most elements is packed.
@@ -47,13 +24,10 @@ std::optional<int> inherited_axis(const Step& step) {
     const auto* tensor = std::get_if<Tensor>(&operand);
     if (tensor == nullptr) continue;
     int64_t distinct = 1;
-    std::optional<int> packed;
     for (int axis = 0; axis < tensor->rank(); ++axis) {
-      if (tensor->strides[axis] == 0) continue;
-      distinct *= tensor->shape[axis].max();
-      if (tensor->strides[axis] == 1 && tensor->packed_along(axis)) packed = axis;
+      if (tensor->strides[axis] != 0) distinct *= tensor->shape[axis].max();
     }
-    if (distinct > most) best = packed;
+    if (distinct > most) best = tensor->packed_axis();
     most = std::max(most, distinct);
   }
   return best;
@@ -102,7 +76,11 @@ Tensor apply(ComputeGraph& graph, Step step, const Shape& at_least, const Tensor
 }
 
 Tensor copy(ComputeGraph& graph, const Tensor& x, const TensorOptions& options) {
-  return apply(graph, {"copy", "{0}", x.dtype, {x}}, {}, {options.storage, options.packed_axis.value_or(-1)});
+  const TensorOptions packed{options.storage, options.packed_axis.value_or(-1)};
+  const std::optional<int> from = x.packed_axis();
+  if (from && x.shape[*from] != 1 && *from != x.axis(*packed.packed_axis))
+    return graph.add_node(transpose_node(x, graph.add_tensor(x.dtype, x.shape, packed)));
+  return apply(graph, {"copy", "{0}", x.dtype, {x}}, {}, packed);
 }
 
 Tensor packed_along(ComputeGraph& graph, const Tensor& x, int axis) {

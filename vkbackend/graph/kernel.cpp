@@ -7,9 +7,6 @@
 #include <bit>
 
 namespace archtune {
-namespace {
-
-std::string_view quad_type(DType dtype) { return is_float(dtype) ? "vec4" : "ivec4"; }
 
 std::string scalar_quad(const Step::Scalar& scalar) {
   if (!is_float(scalar.dtype))
@@ -18,8 +15,6 @@ std::string scalar_quad(const Step::Scalar& scalar) {
   return fmt::format("vec4(uintBitsToFloat({:#x}u))",
                      std::bit_cast<uint32_t>(static_cast<float>(scalar.value)));
 }
-
-}  // namespace
 
 Kernel::Kernel(std::string shader, int64_t group_threads, Size groups)
     : spec_{.name = std::move(shader), .group = {group_threads, 1, 1}}, groups_(std::move(groups)) {
@@ -33,6 +28,12 @@ std::string Kernel::expression(const Size& size) {
 
 Kernel& Kernel::define(const std::string& name, const Size& value) {
   return define_text(name, expression(value));
+}
+
+Kernel& Kernel::define_list(const std::string& name, const Shape& values) {
+  std::string list;
+  for (const Size& value : values) list += (list.empty() ? "" : ",") + expression(value);
+  return define_text(name, fmt::format("int[]({})", list.empty() ? "0" : list));
 }
 
 Kernel& Kernel::define_text(const std::string& name, std::string text) {
@@ -88,16 +89,7 @@ Kernel& Kernel::use_scratch(int64_t bytes) {
 
 Kernel& Kernel::address_function(const std::string& name, const Shape& sizes, const Shape& strides,
                                  const Size& offset) {
-  // Neighbouring axes that run on from each other merge, which saves a division each.
-  std::vector<std::pair<Size, Size>> runs;
-  for (size_t axis = sizes.size(); axis-- > 0;) {
-    if (sizes[axis] == 1) continue;
-    if (!runs.empty() && runs.back().first * runs.back().second == strides[axis]) {
-      runs.back().first = runs.back().first * sizes[axis];
-    } else {
-      runs.emplace_back(sizes[axis], strides[axis]);
-    }
-  }
+  const auto runs = strided_runs(sizes, strides);
   std::string body;
   for (size_t run = 0; run < runs.size(); ++run) {
     const std::string size = expression(larger(runs[run].first, 1));
@@ -176,6 +168,7 @@ ShaderSpec Kernel::spec(std::span<const Placement> placements) const {
     text += fmt::format("layout(push_constant) uniform SymInts {{ int size{}; }};\n",
                         fmt::join(symbols_, "; int size"));
   }
+  std::optional<ImageShape> largest;
   for (const auto& declaration : declarations_) {
     const auto* use = std::get_if<TensorUse>(&declaration);
     if (use == nullptr) {
@@ -184,6 +177,7 @@ ShaderSpec Kernel::spec(std::span<const Placement> placements) const {
     }
     const Placement& placement = placements[std::get<int>(bindings_[use->binding])];
     const bool texture = placement.storage != Storage::buffer;
+    if (texture && (!largest || placement.image.texels() > largest->texels())) largest = placement.image;
     if (texture)
       spec.bindings[use->binding] =
           use->access == Access::read ? BindingKind::sampled_image : BindingKind::storage_image;
@@ -196,6 +190,7 @@ ShaderSpec Kernel::spec(std::span<const Placement> placements) const {
         use->access != Access::read, texture ? placement.image.dimensions : 1, placement.image.extent[0],
         placement.image.extent[1]);
   }
+  spec.defines["TEXTURE_WIDTH"] = std::to_string(largest ? largest->extent[0] : 0);
   spec.includes["kernel.glsl"] = std::move(text);
   return spec;
 }

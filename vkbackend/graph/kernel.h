@@ -19,9 +19,15 @@ struct Packed {
   ByteWriter pack;
 };
 
+/// A quad in GLSL.
+inline std::string quad_type(DType dtype) { return is_float(dtype) ? "vec4" : "ivec4"; }
+std::string scalar_quad(const Step::Scalar& scalar);
+
 /// One dispatch of a node. Its shader starts with its extensions, then `#include "kernel.glsl"`, which
 /// brings shaders/common/group.glsl and all that the methods below declare. The groups are dispatched
 /// linearly: a shader returns at once where `group_index() >= GROUPS`.
+///
+/// TEXTURE_WIDTH is that of the largest texture that it binds, or 0 for none.
 class Kernel {
  public:
   struct Scratch {};
@@ -31,6 +37,8 @@ class Kernel {
 
   /// A literal where the size is constant, else an expression over push constants.
   Kernel& define(const std::string& name, const Size& value);
+  /// A GLSL array of ints, with one 0 if there are no values.
+  Kernel& define_list(const std::string& name, const Shape& values);
   Kernel& define_text(const std::string& name, std::string text);
   /// GLSL that follows what has been declared so far.
   Kernel& add_code(std::string glsl);

@@ -41,6 +41,27 @@ bool Tensor::packed_along(int axis) const {
   return offset.divisible_by(4);
 }
 
+std::optional<int> Tensor::packed_axis() const {
+  std::optional<int> found;
+  for (int axis = 0; axis < rank(); ++axis) {
+    if (strides[axis] == 1 && packed_along(axis) && (!found || shape[axis] != 1)) found = axis;
+  }
+  return found;
+}
+
+std::vector<std::pair<Size, Size>> strided_runs(const Shape& sizes, const Shape& strides) {
+  std::vector<std::pair<Size, Size>> runs;
+  for (size_t axis = sizes.size(); axis-- > 0;) {
+    if (sizes[axis] == 1) continue;
+    if (!runs.empty() && runs.back().first * runs.back().second == strides[axis]) {
+      runs.back().first = runs.back().first * sizes[axis];
+    } else {
+      runs.emplace_back(sizes[axis], strides[axis]);
+    }
+  }
+  return runs;
+}
+
 Shape broadcast_shapes(const Shape& a, const Shape& b) {
   Shape result = a.size() >= b.size() ? a : b;
   const Shape& shorter = a.size() >= b.size() ? b : a;

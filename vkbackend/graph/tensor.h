@@ -32,11 +32,16 @@ struct Tensor {
   int axis(int64_t index) const;
   /// Whether every run along `axis` is contiguous and starts on a quad.
   bool packed_along(int axis) const;
+  /// The axis that has a stride of 1 and is packed, if any.
+  std::optional<int> packed_axis() const;
   bool operator==(const Tensor&) const = default;
 };
 
 /// The axes of a dense tensor from the slowest to the fastest.
 std::vector<int> memory_order(int rank, int packed_axis);
+
+/// The length and stride of each axis, fastest first, with axes that run on from each other merged.
+std::vector<std::pair<Size, Size>> strided_runs(const Shape& sizes, const Shape& strides);
 
 /// The shape that both broadcast to, as in NumPy. Throws InputError.
 Shape broadcast_shapes(const Shape& a, const Shape& b);

@@ -1,5 +1,5 @@
 // What each kind of node computes, for code that looks inside a Program. Products are in product.h.
-// "transpose" and "copy_offset" have no fields: their output is their one input.
+// "transpose", "reshape" and "copy_offset" have no fields: their output is their one input, row-major.
 #pragma once
 
 #include "vkbackend/graph/op.h"

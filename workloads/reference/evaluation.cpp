@@ -52,7 +52,8 @@ int64_t View::index(const Coordinates& at) const {
   return (slab * length_ + address - run * pitch_) * inner_ + run - slab * inner_;
 }
 
-Evaluation::Evaluation(const Program& program, const Node& node, SymValues sizes, const std::vector<BlockValue>& blocks)
+Evaluation::Evaluation(const Program& program, const Node& node, SymValues sizes,
+                       const std::vector<BlockValue>& blocks)
     : call_{node, sizes, {}, extents_at(node.output.shape, sizes)},
       output_(node.output, program.blocks[node.output.block], sizes, blocks[node.output.block]) {
   const auto view_of = [&](const Tensor& tensor) {
@@ -84,7 +85,8 @@ Evaluation::Evaluation(const Program& program, const Node& node, SymValues sizes
 
 double Evaluation::seconds_for(int64_t lines, int64_t positions) const {
   const double element = formula_.element_cost + 2 + 3.0 * tail_.size();
-  return kSecondsPerRead * (lines * (formula_.line_cost + positions * element) + positions * formula_.position_cost);
+  return kSecondsPerRead *
+         (lines * (formula_.line_cost + positions * element) + positions * formula_.position_cost);
 }
 
 Coordinates Evaluation::line_start(int64_t line) const {
@@ -105,7 +107,9 @@ double Evaluation::value(Formula& formula, const Coordinates& at, std::vector<do
       const auto& operand = operation.operands[i];
       const auto* view = std::get_if<View>(&operand);
       const auto* earlier = std::get_if<Step::Earlier>(&operand);
-      values.at(i) = view != nullptr ? (*view)[at] : earlier != nullptr ? results[earlier->index] : std::get<double>(operand);
+      values.at(i) = view != nullptr      ? (*view)[at]
+                     : earlier != nullptr ? results[earlier->index]
+                                          : std::get<double>(operand);
     }
     results.push_back(operation.function({values[0], values[1], values[2], operation.dtype, at[0]}));
   }
@@ -143,14 +147,18 @@ void Evaluation::visit_sample(double seconds, const Visitor& visit) const {
   std::mt19937_64 random(1);
   std::vector<int64_t> positions(position_count);
   for (int64_t i = 0; i < position_count; ++i) {
-    positions[i] = position_count == length_ || i < 4 ? i : i < 8 ? length_ - 8 + i : static_cast<int64_t>(random() % length_);
+    positions[i] = position_count == length_ || i < 4 ? i
+                   : i < 8                            ? length_ - 8 + i
+                                                      : static_cast<int64_t>(random() % length_);
   }
   Formula formula = formula_;
   std::vector<double> results;
   for (int64_t i = 0; i < line_count; ++i) {
     // The first and last lines, then one on each face of the box, then any.
     const bool all = line_count == lines_;
-    Coordinates at = line_start(all || i == 0 ? i : i == 1 ? lines_ - 1 : static_cast<int64_t>(random() % lines_));
+    Coordinates at = line_start(all || i == 0 ? i
+                                : i == 1      ? lines_ - 1
+                                              : static_cast<int64_t>(random() % lines_));
     if (!all && i >= 2 && i < edges) at[i / 2 - 1] = i % 2 * (call_.shape[i / 2 - 1] - 1);
     for (const int64_t position : positions) {
       at[axis_] = position;

@@ -8,7 +8,8 @@ namespace archtune::reference {
 class Evaluation {
  public:
   /// `blocks` outlives it, and needs its values only once elements are asked for.
-  Evaluation(const Program& program, const Node& node, SymValues sizes, const std::vector<BlockValue>& blocks);
+  Evaluation(const Program& program, const Node& node, SymValues sizes,
+             const std::vector<BlockValue>& blocks);
   Evaluation(const Evaluation&) = delete;
   Evaluation& operator=(const Evaluation&) = delete;
 

@@ -25,7 +25,9 @@ std::vector<double> elements_along(const View& x, Coordinates at, const std::vec
   return values;
 }
 
-double sum_of(const std::vector<double>& values) { return std::accumulate(values.begin(), values.end(), 0.0); }
+double sum_of(const std::vector<double>& values) {
+  return std::accumulate(values.begin(), values.end(), 0.0);
+}
 
 void rescale_row(const RowOp& op, std::vector<double>& row) {
   using Kind = RowOp::Kind;
@@ -39,7 +41,9 @@ void rescale_row(const RowOp& op, std::vector<double>& row) {
   }
   const double deviation = std::sqrt(total / length + op.epsilon);
   for (double& value : row)
-    value = norm ? value / deviation : op.kind == Kind::softmax ? std::exp(value) / total : value - std::log(total);
+    value = norm                       ? value / deviation
+            : op.kind == Kind::softmax ? std::exp(value) / total
+                                       : value - std::log(total);
 }
 
 double reduced(const ReduceOp& op, std::vector<double> values, bool floats) {
@@ -72,24 +76,26 @@ double reduced(const ReduceOp& op, std::vector<double> values, bool floats) {
 std::optional<Formula> row_formula(const Call& call) {
   if (const auto* op = dynamic_cast<const RowOp*>(call.node.op.get())) {
     const View& x = call.inputs[0];
-    return Formula{.element =
-                       [op, &x, row = std::vector<double>(), row_at = Coordinates{-1}](Coordinates at) mutable {
-                         const int64_t position = std::exchange(at[op->axis], 0);
-                         if (at != row_at) {
-                           row = elements_along(x, row_at = at, {op->axis});
-                           rescale_row(*op, row);
-                         }
-                         return row[position];
-                       },
-                   .line_axis = op->axis,
-                   .line_cost = 3.0 * x.shape[op->axis]};
+    return Formula{
+        .element =
+            [op, &x, row = std::vector<double>(), row_at = Coordinates{-1}](Coordinates at) mutable {
+              const int64_t position = std::exchange(at[op->axis], 0);
+              if (at != row_at) {
+                row = elements_along(x, row_at = at, {op->axis});
+                rescale_row(*op, row);
+              }
+              return row[position];
+            },
+        .line_axis = op->axis,
+        .line_cost = 3.0 * x.shape[op->axis]};
   }
   const auto* op = dynamic_cast<const ReduceOp*>(call.node.op.get());
   if (op == nullptr) return std::nullopt;
   const View& x = call.inputs[0];
-  return Formula{.element = [op, &x, floats = is_float(call.node.inputs[0].dtype)](
-                                const Coordinates& at) { return reduced(*op, elements_along(x, at, op->axes), floats); },
-                 .element_cost = 4 + 2.0 * element_count(x.shape) / element_count(call.shape)};
+  return Formula{
+      .element = [op, &x, floats = is_float(call.node.inputs[0].dtype)](
+                     const Coordinates& at) { return reduced(*op, elements_along(x, at, op->axes), floats); },
+      .element_cost = 4 + 2.0 * element_count(x.shape) / element_count(call.shape)};
 }
 
 }  // namespace archtune::reference

@@ -21,7 +21,8 @@ double pooled(const PoolOp& op, const View& x, const Coordinates& at) {
       sum += value;
       largest = std::max(largest, value);
       ++count;
-    } else if (op.count_padding && h < x.shape[2] + window.pad_after[0] && w < x.shape[3] + window.pad_after[1]) {
+    } else if (op.count_padding && h < x.shape[2] + window.pad_after[0] &&
+               w < x.shape[3] + window.pad_after[1]) {
       ++count;
     }
   }
@@ -52,8 +53,9 @@ std::optional<Formula> window_formula(const Call& call) {
                    .element_cost = 1.5 * op->window.size[0] * op->window.size[1]};
   }
   if (const auto* op = dynamic_cast<const GroupedConvOp*>(call.node.op.get())) {
-    return Formula{.element = [op, &call](const Coordinates& at) { return convolved(*op, call.inputs[0], at); },
-                   .element_cost = 2.0 * op->weights.count() / op->weights.shape[0]};
+    return Formula{
+        .element = [op, &call](const Coordinates& at) { return convolved(*op, call.inputs[0], at); },
+        .element_cost = 2.0 * op->weights.count() / op->weights.shape[0]};
   }
   return std::nullopt;
 }
