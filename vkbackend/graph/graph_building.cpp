@@ -101,8 +101,9 @@ void ComputeGraph::add_output(const std::string& name, const Tensor& tensor, con
                    : tensor == block.whole                  ? block.packed_axis
                                                             : tensor.rank() - 1;
   // An output owns its block, so that it can be bound and placed by itself.
-  const bool owns_block = tensor == block.whole && block.role == Block::Role::intermediate &&
-                          axis == block.packed_axis &&
+  const bool written_here = block.role == Block::Role::intermediate ||
+                            (block.role == Block::Role::state && !external_.contains(tensor.block));
+  const bool owns_block = tensor == block.whole && written_here && axis == block.packed_axis &&
                           std::ranges::count(built_.outputs, tensor, &NamedTensor::tensor) == 0;
   const Tensor output = owns_block ? tensor : ops::copy(*this, tensor, {.packed_axis = axis});
   before_change();

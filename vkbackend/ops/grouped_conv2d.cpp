@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "support/error.h"
 #include "support/numbers.h"
 #include "vkbackend/ops/coordinates.h"
 #include "vkbackend/ops/op_kinds.h"

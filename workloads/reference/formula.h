@@ -4,6 +4,7 @@
 #include <array>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "vkbackend/graph/op.h"
 #include "vkbackend/ops/ops.h"
