@@ -1,4 +1,6 @@
 #include "cli/report_flags.h"
+#include "gpuinfo/profile_store.h"
+#include "support/files.h"
 
 namespace archtune::cli {
 
@@ -15,9 +17,11 @@ Action report_command(CLI::App& command) {
   command.add_option("--baseline", flags->baseline,
                      "The file, or part of the device's name, that ratios refer to; by default the first");
   return [flags] {
+    const auto stored = [](const DeviceInfo& device) {
+      return load_stored_profile(default_cache_dir(), device);
+    };
     write_output(flags->output,
-                 reports::make_report(flags->load(flags->paths),
-                                      {.format = flags->chosen(), .baseline = flags->baseline}));
+                 reports::make_report(flags->load(flags->paths), {flags->chosen(), flags->baseline, stored}));
     return kDone;
   };
 }

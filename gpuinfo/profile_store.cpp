@@ -4,14 +4,25 @@
 
 namespace archtune {
 
+namespace {
+
+std::filesystem::path path_in_store(const std::filesystem::path& cache_dir, const DeviceInfo& device) {
+  return cache_dir.empty() ? cache_dir : cache_dir / "profiles" / (device.key() + ".json");
+}
+
+}  // namespace
+
 std::filesystem::path stored_profile_path(const Device& device) {
-  const std::filesystem::path& folder = device.options().cache_dir;
-  return folder.empty() ? folder : folder / "profiles" / (device.info().key() + ".json");
+  return path_in_store(device.options().cache_dir, device.info());
 }
 
 std::optional<Profile> load_stored_profile(const Device& device) {
+  return load_stored_profile(device.options().cache_dir, device.info());
+}
+
+std::optional<Profile> load_stored_profile(const std::filesystem::path& cache_dir, const DeviceInfo& device) {
   try {
-    return load_profile(stored_profile_path(device));
+    return load_profile(path_in_store(cache_dir, device));
   } catch (const InputError&) {
     return std::nullopt;
   }

@@ -75,7 +75,7 @@ std::optional<Diagram> diagram_of(const Profile& profile) {
 Section every_figure(const Profile& profile) {
   Section section{.title = "Every figure", .folded = true};
   std::vector<std::string> names;
-names.reserve(profile.metrics.size());
+  names.reserve(profile.metrics.size());
   for (const auto& [name, metric] : profile.metrics) names.push_back(name);
   if (names.empty()) section.sentences = {"The profile has no figures."};
   for (const MetricGroup& group : group_metrics(names)) {

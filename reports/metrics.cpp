@@ -34,7 +34,7 @@ std::vector<MetricGroup> group_metrics(const std::vector<std::string>& names) {
       {"Other", ""},
   });
   std::vector<MetricGroup> groups;
-groups.reserve(kGroups.size());
+  groups.reserve(kGroups.size());
   for (const auto& group : kGroups) groups.push_back({std::string(group[0])});
   for (const std::string& name : names) {
     const std::string part = " " + name.substr(0, name.find('.')) + " ";

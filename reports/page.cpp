@@ -24,7 +24,7 @@ Table diagram_table(const Diagram& diagram) {
   tiers.insert(tiers.begin(), diagram.core);
   for (const Tier& tier : tiers) {
     std::vector<std::string> facts;
-facts.reserve(tier.facts.size());
+    facts.reserve(tier.facts.size());
     for (const Fact& fact : tier.facts) facts.push_back(fact.label + " " + fact.value);
     table.rows.push_back({{{tier.title}, {joined(facts, ", ")}}});
   }

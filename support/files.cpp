@@ -25,10 +25,24 @@ std::error_code write_whole(const fs::path& path, std::string_view contents, Dur
   return {written ? errno : write_error, std::generic_category()};
 }
 
+// Such as <(git show main:gpu.json), whose size is known only at its end.
+std::string read_pipe(const fs::path& path, uint64_t max_bytes) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string contents;
+  for (char byte = 0; stream.get(byte); contents += byte) {
+    if (contents.size() == max_bytes) {
+      throw InputError("{}: it passes {} bytes, the limit for this kind of file. Check what is piped in.",
+                       path.string(), max_bytes);
+    }
+  }
+  return contents;
+}
+
 }  // namespace
 
 std::string read_file(const fs::path& path, uint64_t max_bytes) {
   std::error_code error;
+  if (fs::is_fifo(path, error)) return read_pipe(path, max_bytes);
   const uint64_t size = fs::file_size(path, error);
   if (error) throw InputError("{}: cannot read it: {}. Check the path.", path.string(), error.message());
   if (size > max_bytes) {
