@@ -1,0 +1,1 @@
+archtune_test(graph LIBRARIES archtune::workloads GPU)
