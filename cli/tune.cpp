@@ -1,18 +1,20 @@
 #include <CLI/CLI.hpp>
 
-#include "cli/session.h"
+#include "cli/workload_flags.h"
+#include "gpuinfo/gpuinfo.h"
 #include "support/error.h"
 #include "support/numbers.h"
 #include "tuner/replay.h"
 #include "tuner/tune_kernel.h"
+#include "tuner/tuner.h"
 
 namespace archtune::cli {
 namespace {
 
 struct TuneFlags {
   DeviceFlags device;
-  std::vector<std::string> workloads, dims;
-  std::string profile, output, storage, replay, export_header, export_cache;
+  WorkloadFlags work;
+  std::string output, replay, export_header, export_cache;
   Budget budget;
   bool exhaustive = false, explain = false, random = false;
 };
@@ -56,18 +58,44 @@ void export_kernel(const TuneFlags& flags, const Tuning& tuning, const DeviceInf
     write_output(flags.export_cache, kernel_tuner_cache_text(tuning.kernels.at(0), device));
 }
 
+Profile profile_for_tuning(const TuneFlags& flags, const Device& device, const Observer& observer) {
+  if (auto found = flags.work.find_profile(device)) return std::move(*found);
+  print_note("This device has no stored profile, so a quick probe comes first.");
+  return GPUInfo(device).probe({.quick = true, .observer = observer});
+}
+
 ExitCode run_tune(const TuneFlags& flags) {
   Plan plan = earlier_plan(flags.output);
+  const WorkloadOptions options = flags.work.options();
+  std::vector<std::variant<KernelDescription, Workload>> workloads;
+  for (const std::string& text : expand_workload_lists(flags.work.workloads)) {
+    if (text.ends_with(".json")) {
+      workloads.emplace_back(load_kernel(text));
+    } else {
+      workloads.emplace_back(parse_workload(text, options));
+    }
+  }
   const Device device = flags.device.open();
   const Observer observer = terminal_observer();
-  for (const std::string& workload : flags.workloads) {
-    const Tuning tuning = tune_kernel(device, load_kernel(workload), flags.budget, observer);
+  std::optional<Tuner> tuner;
+  plan.device = device.info();
+  for (const auto& workload : workloads) {
+    const auto* kernel = std::get_if<KernelDescription>(&workload);
+    if (kernel == nullptr && !tuner) {
+      tuner.emplace(device, profile_for_tuning(flags, device, observer),
+                    TunerOptions{flags.work.forced_storage(), plan, observer});
+    }
+    if (observer.cancelled()) break;
+    const Tuning tuning = kernel != nullptr
+                              ? tune_kernel(device, *kernel, flags.budget, observer)
+                              : tuner->tune(std::get<Workload>(workload).build(device).graph, flags.budget);
     show_tuned(flags, summary_text(tuning, flags.explain));
     export_kernel(flags, tuning, device.info());
     plan.workloads[tuning.name] = tuning.entry;
+    // After each, so that a later failure loses nothing.
+    if (!flags.output.empty() && flags.output != "-") write_output(flags.output, to_json_text(plan));
   }
-  plan.device = device.info();
-  if (!flags.output.empty()) write_output(flags.output, to_json_text(plan));
+  if (flags.output == "-") write_output(flags.output, to_json_text(plan));
   return kDone;
 }
 
@@ -75,9 +103,7 @@ ExitCode run_tune(const TuneFlags& flags) {
 
 Action tune_command(CLI::App& command) {
   const auto flags = std::make_shared<TuneFlags>();
-  CLI::Option* workloads =
-      command.add_option("WORKLOAD", flags->workloads,
-                         "An op with its sizes, an ONNX model, a kernel description (.json), or @FILE");
+  CLI::Option* workloads = flags->work.add_to(command);
   flags->device.add_to(command);
   command.add_option("-o,--output", flags->output,
                      "Write the plan here, keeping its other entries; - is stdout");
@@ -105,7 +131,7 @@ Action tune_command(CLI::App& command) {
     for (const std::string& path : {flags->output, flags->export_header, flags->export_cache})
       check_writable(path);
     if (!flags->replay.empty()) return run_replay(*flags);
-    if (flags->workloads.empty()) {
+    if (flags->work.workloads.empty()) {
       throw InputError(
           "tune needs a WORKLOAD. Try `archtune tune linear_q4:m=1,n=4096,k=4096`, or see --help.");
     }

@@ -53,6 +53,9 @@ std::vector<Timing> measure_interleaved(const Device& device, std::span<const Ti
 int64_t size_work(const Device& device, const std::function<void(Commands&, int64_t size)>& work,
                   int64_t smallest, int64_t largest, double target_seconds);
 
+/// In use, a smaller input is still in cache from the op that made it, so only larger ones rotate.
+constexpr int64_t kLargeInputBytes = 8 << 20;
+
 /// How many copies of `bytes` of data to rotate through, so that each use reads memory and not a cache.
 /// Keeps within 512 MiB and a sixteenth of the device's memory.
 int64_t rotation_copies(const Capabilities& capabilities, int64_t bytes);

@@ -27,10 +27,9 @@ std::vector<bool> blocks_in_use(const Program& program) {
   return used;
 }
 
-/// In use, a small input is still in cache from the op that made it, and a large one or a constant is not.
 bool comes_from_memory(const Block& block) {
   return block.role == Block::Role::constant ||
-         (block.role == Block::Role::input && block.max_bytes() > 8 * kMiB);
+         (block.role == Block::Role::input && block.max_bytes() > kLargeInputBytes);
 }
 
 int copies_to_rotate(const Program& program, const std::vector<bool>& used, const Capabilities& can) {

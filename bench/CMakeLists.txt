@@ -1,0 +1,7 @@
+# Built only where an installed ggml with its Vulkan backend is found: configure with -Dggml_ROOT=PREFIX.
+find_package(ggml CONFIG QUIET)
+if(TARGET ggml::ggml-vulkan)
+  add_executable(ggml_bench ggml_bench.cpp)
+  archtune_configure(ggml_bench)
+  target_link_libraries(ggml_bench PRIVATE archtune::workloads ggml::ggml-vulkan)
+endif()

@@ -1,0 +1,180 @@
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "cli/workload_flags.h"
+#include "formats/npy.h"
+#include "support/error.h"
+#include "support/numbers.h"
+#include "tuner/tuner.h"
+#include "workloads/benchmark.h"
+#include "workloads/reference.h"
+
+namespace archtune::cli {
+namespace {
+
+struct RunFlags {
+  DeviceFlags device;
+  WorkloadFlags work;
+  std::vector<std::string> inputs;
+  std::string plan, output, output_dir;
+  bool check = false, once = false;
+};
+
+std::map<std::string, HostTensor> load_inputs(const std::vector<std::string>& arguments) {
+  std::map<std::string, HostTensor> inputs;
+  for (const std::string& argument : arguments) {
+    const size_t equals = argument.find('=');
+    if (equals == std::string::npos)
+      throw InputError("--input {}: it names no tensor. Write NAME=FILE.npy.", argument);
+    if (!inputs.emplace(argument.substr(0, equals), load_npy(argument.substr(equals + 1))).second) {
+      throw InputError("--input {}: that tensor is given twice. Keep one.", argument);
+    }
+  }
+  return inputs;
+}
+
+/// A model's output can be named anything, and must not lead out of the folder or onto another output.
+std::string output_file_name(const std::string& output) {
+  std::string name;
+  for (const char letter : output) {
+    const bool safe = std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+                      std::string_view("._-").find(letter) != std::string_view::npos;
+    name += safe ? std::string(1, letter) : fmt::format("%{:02X}", static_cast<unsigned char>(letter));
+  }
+  return name + ".npy";
+}
+
+std::string node_lines(const ComputeGraph& graph, const WorkloadResult& result) {
+  std::string text;
+  for (size_t index = 0; index < result.nodes.size(); ++index) {
+    const NodeResult& node = result.nodes[index];
+    const NodeChoice& choice = result.choice.nodes.at(node.signature);
+    const int64_t count = graph.program().nodes[index].output.count().at(graph.sizes());
+    const auto range = std::find_if(choice.ranges.begin(), choice.ranges.end() - 1,
+                                    [&](const auto& r) { return count <= r.up_to; });
+    text += fmt::format("  {:>9} {:>11} {:>10}  {}  {} in {}\n", format_quantity(node.time, "s"),
+                        format_quantity(node.operations / node.time, "op/s"),
+                        format_quantity(node.bytes / node.time, "B/s"), node.name, range->kernel.text(),
+                        name_of(choice.storage));
+  }
+  return text;
+}
+
+class Runner {
+ public:
+  Runner(const RunFlags& flags, std::optional<Plan> plan)
+      : flags_(flags),
+        plan_(std::move(plan)),
+        device_(flags.device.open()),
+        profile_(flags.work.find_profile(device_)),
+        results_{.device = device_.info()} {}
+
+  /// False if its check fails.
+  bool run(const Workload& workload) {
+    auto [graph, inputs] = workload.build(device_);
+    const std::string origin = prepare(graph, workload);
+    for (const auto& [name, data] : inputs) graph.set_input(name, data);
+    graph.execute();
+    for (const NamedTensor& output : graph.program().outputs) {
+      if (flags_.output_dir.empty()) break;
+      save_npy(std::filesystem::path(flags_.output_dir) / output_file_name(output.name),
+               graph.output(output.name));
+    }
+    WorkloadResult result = flags_.once ? WorkloadResult{} : benchmark_graph(graph);
+    result.label = workload.label;
+    result.origin = origin;
+    std::string text = workload.name + "\n" + node_lines(graph, result);
+    const std::string source = origin == "plan"        ? "from the plan"
+                               : origin == "predicted" ? "predicted from the profile"
+                                                       : "at their defaults";
+    text += flags_.once ? fmt::format("  ran once, with kernels {}\n", source)
+                        : fmt::format("  {:>9} in all ({} to {}), with kernels {}\n",
+                                      format_quantity(result.time.value, "s"),
+                                      format_quantity(result.time.interval->low, "s"),
+                                      format_quantity(result.time.interval->high, "s"), source);
+    bool passed = true;
+    if (flags_.check) {
+      const double limit = tolerance(graph.program());
+      result.error = check_graph(graph, inputs);
+      passed = *result.error < limit;
+      text += fmt::format("  check {}: error {:.2g} against float64, limit {:.0e}\n",
+                          passed ? "passed" : "FAILED", *result.error, limit);
+    }
+    flags_.output == "-" ? print_note(text.substr(0, text.size() - 1)) : print_result(text);
+    results_.metrics[workload.name] = std::move(result);
+    return passed;
+  }
+
+  const Results& results() const { return results_; }
+
+ private:
+  std::string prepare(ComputeGraph& graph, const Workload& workload) const {
+    const PrepareOptions options{.storage = flags_.work.forced_storage(), .memory = {.rotate = !flags_.once}};
+    if (plan_) {
+      const auto entry = plan_->workloads.find(graph.name());
+      const bool found = entry != plan_->workloads.end();
+      if (found && is_current(entry->second, graph) && graph.prepare(*plan_, options).default_nodes == 0)
+        return "plan";
+      print_note(fmt::format(
+          "warning: {} has {} for {}, so it is not used. Run `archtune tune` to renew it.", flags_.plan,
+          found ? "a stale entry (another device, driver, build or model)" : "no entry", workload.name));
+    }
+    graph.prepare(profile_ ? Tuner(device_, *profile_, {.storage = options.storage}).predict(graph) : Plan{},
+                  options);
+    return profile_ ? "predicted" : "default";
+  }
+
+  const RunFlags& flags_;
+  std::optional<Plan> plan_;
+  Device device_;
+  std::optional<Profile> profile_;
+  Results results_;
+};
+
+ExitCode run_workloads(const RunFlags& flags) {
+  WorkloadOptions options = flags.work.options();
+  options.inputs = load_inputs(flags.inputs);
+  std::vector<Workload> workloads;
+  for (const std::string& text : expand_workload_lists(flags.work.workloads))
+    workloads.push_back(parse_workload(text, options));
+  if (!flags.output_dir.empty()) {
+    if (workloads.size() > 1)
+      throw InputError(
+          "--output-dir takes one workload, or outputs would overwrite each other. Run each apart.");
+    check_writable(flags.output_dir + "/output");
+  }
+  check_writable(flags.output);
+
+  Runner runner(flags, flags.plan.empty() ? std::nullopt : std::optional(load_plan(flags.plan)));
+  const Observer observer = terminal_observer();
+  bool passed = true;
+  for (size_t index = 0; index < workloads.size() && !observer.cancelled(); ++index) {
+    observer.progress(workloads[index].label, static_cast<double>(index) / workloads.size());
+    passed = runner.run(workloads[index]) && passed;
+    // After each, so that a later failure loses nothing.
+    if (!flags.output.empty() && flags.output != "-")
+      write_output(flags.output, to_json_text(runner.results()));
+  }
+  if (flags.output == "-") write_output(flags.output, to_json_text(runner.results()));
+  return passed ? kDone : kCheckFailed;
+}
+
+}  // namespace
+
+Action run_command(CLI::App& command) {
+  const auto flags = std::make_shared<RunFlags>();
+  flags->work.add_to(command)->required();
+  flags->device.add_to(command);
+  command.add_option("--plan", flags->plan,
+                     "Use this plan from `tune`; else the profile decides, else fixed defaults");
+  command.add_flag("--check", flags->check, "Compare with a float64 CPU reference, and exit 1 on a mismatch");
+  command.add_option("--input", flags->inputs, "NAME=FILE.npy; inputs that are not given are random")
+      ->allow_extra_args(false);
+  command.add_option("--output-dir", flags->output_dir, "Write each output to DIR/NAME.npy");
+  CLI::Option* output =
+      command.add_option("-o,--output", flags->output, "Write the results as JSON; - is stdout");
+  command.add_flag("--once", flags->once, "Execute once and time nothing")->excludes(output);
+  return [flags] { return run_workloads(*flags); };
+}
+
+}  // namespace archtune::cli

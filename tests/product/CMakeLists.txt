@@ -1,0 +1,1 @@
+archtune_test(product LIBRARIES archtune::vkbackend GPU)
