@@ -31,7 +31,7 @@ int dispatch(int argc, char** argv) {
   supervised(add("probe", "Measure the device and store its profile", probe_command));
   add("report", "Explain a profile, a plan or results, or set several side by side", report_command);
   add("compare", "Judge new figures against a baseline, as a CI gate", compare_command);
-  add("tune", "Find the fastest kernels for a workload, and write a plan", tune_command);
+  supervised(add("tune", "Find the fastest kernels for a workload, and write a plan", tune_command));
   add("run", "Run and time a workload, and check its output", run_command);
 
   try {

@@ -28,18 +28,6 @@ std::string probes_as_text() {
   return text;
 }
 
-// After a crash, takes up where the last worker stopped.
-Profile probe_in_steps(const Device& device, ProbeOptions options) {
-  const WorkerHistory history = worker_history();
-  options.failed = history.failed;
-  options.skip.insert(options.skip.end(), history.finished.begin(), history.finished.end());
-  options.budget_seconds -= history.seconds;
-  options.on_start = [&](const std::string& step) { begin_step(device, step, step != kOpenClStep); };
-  Profile profile = GPUInfo(device).probe(options);
-  end_steps();
-  return profile;
-}
-
 ExitCode probe_device(ProbeFlags& flags) {
   if (flags.list) {
     print_result(probes_as_text());

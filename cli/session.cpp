@@ -64,7 +64,7 @@ DeviceOptions DeviceFlags::options() const {
 Device DeviceFlags::open() const {
   Device device = Device::open(options());
   // A worker that takes over from another has nothing new to say.
-  if (!worker_history().failed.empty()) return device;
+  if (worker_history().restarts > 0) return device;
   const DeviceInfo& info = device.info();
   std::string remarks = info.type == "cpu" ? "; a software driver, so times are the CPU's" : "";
   for (const std::string& restriction : info.restrictions) remarks += "; " + restriction;

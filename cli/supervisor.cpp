@@ -7,19 +7,21 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/session.h"
+#include "probe/probes.h"
 #include "support/error.h"
 #include "support/numbers.h"
 #include "support/platform.h"
 
 namespace archtune::cli {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerHistory, failed, finished, seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WorkerHistory, failed, finished, seconds, restarts)
 
 namespace {
 
-constexpr size_t kMaxFailedSteps = 25;
+constexpr int kMaxRestarts = 40;
+
 /// A step may compile and submit many times, so it gets several times what one submission does.
-constexpr double kStepPatience = 5;
+double patience_with(const Device& device) { return 5 * device.options().hang_seconds; }
 
 std::atomic<int> interrupts_received = 0;
 
@@ -50,16 +52,19 @@ class Attempt {
       }
     }
     const ProcessEnd end = worker_.wait();
-    if (failure_.empty() && !end.crash.empty()) failure_ = fmt::format("The driver crashed ({}).", end.crash);
+    if (failure_.empty() && !end.crash.empty())
+      failure_ = fmt::format("It crashed ({}), most likely in the driver.", end.crash);
     if (failure_.empty() || killed_by_user_) return end.exit_code;
-    if (step_.empty() || !history_.failed.emplace(step_, failure_).second) {
+    if (step_.empty() || (!is_search_ && !history_.failed.emplace(step_, failure_).second)) {
       throw DeviceError(
           "{} No probe or candidate is to blame. Run again; if it recurs, update the GPU's driver.",
           failure_);
     }
+    ++history_.restarts;
     std::erase(history_.finished, step_);
+
     history_.seconds += running_.seconds() - in_step_.seconds();
-    print_note(fmt::format("warning: {}: {} Going on without it.", step_, failure_));
+    print_note(fmt::format("warning: {}: {} Going on in a new process.", step_, failure_));
     return std::nullopt;
   }
 
@@ -71,8 +76,9 @@ class Attempt {
     }
     step_ = report.value("step", "");
     patience_ = report.value("patience", 0.0);
+    is_search_ = report.value("search", false);
     in_step_ = {};
-    if (report.value("once", false)) history_.finished.push_back(step_);
+    if (report.contains("finished")) history_.finished.push_back(report["finished"]);
   }
 
   // The first Ctrl-C lets the worker keep what it has. One that follows at once is an echo, as from
@@ -96,7 +102,7 @@ class Attempt {
   std::string step_, failure_;
   double patience_ = 0;
   int interrupts_seen_ = 0;
-  bool killed_by_user_ = false;
+  bool is_search_ = false, killed_by_user_ = false;
 };
 
 }  // namespace
@@ -105,7 +111,7 @@ int supervise(char** argv) {
   std::signal(SIGINT, count_interrupt);
   WorkerHistory history;
   std::optional<int> exit_code;
-  while (!exit_code && history.failed.size() < kMaxFailedSteps && interrupts_received == 0) {
+  while (!exit_code && history.restarts <= kMaxRestarts && interrupts_received == 0) {
     exit_code = Attempt(argv, history).watch();
   }
   if (!history.failed.empty()) print_note("Left out because the device or its driver failed:");
@@ -114,7 +120,7 @@ int supervise(char** argv) {
     throw DeviceError(
         "Stopped after {} failures; what was measured is stored. Update the GPU's driver, or hide a "
         "feature with --disable.",
-        history.failed.size());
+        history.restarts);
   }
   return *exit_code;
 }
@@ -126,12 +132,36 @@ WorkerHistory worker_history() {
                      : WorkerHistory();
 }
 
-void begin_step(const Device& device, const std::string& step, bool once) {
-  WorkerProcess::report(one_line(
-      {{"step", step}, {"once", once}, {"patience", kStepPatience * device.options().hang_seconds}}));
+Profile probe_in_steps(const Device& device, ProbeOptions options) {
+  const WorkerHistory history = worker_history();
+  options.failed = history.failed;
+  for (const Probe& probe : all_probes()) {
+    if (finished_earlier(std::string(probe.name))) options.skip.emplace_back(probe.name);
+  }
+  options.budget_seconds -= history.seconds;
+  options.on_start = [&](const std::string& step) {
+    finish_step(step);
+    WorkerProcess::report(one_line({{"step", step}, {"patience", patience_with(device)}}));
+  };
+  Profile profile = GPUInfo(device).probe(options);
+  WorkerProcess::report("{}\n");
+  return profile;
 }
 
-void end_steps() { WorkerProcess::report("{}\n"); }
+Observer supervised_search(const Device& device, Observer observer) {
+  observer.progress = [patience = patience_with(device), show = observer.progress](std::string_view activity,
+                                                                                   double fraction) {
+    WorkerProcess::report(one_line({{"step", activity}, {"patience", patience}, {"search", true}}));
+    show(activity, fraction);
+  };
+  return observer;
+}
+
+void finish_step(const std::string& step) { WorkerProcess::report(one_line({{"finished", step}})); }
+
+bool finished_earlier(const std::string& step) {
+  return std::ranges::count(worker_history().finished, step) > 0;
+}
 
 void report_lost_device(const std::string& message) {
   // Its first sentence is the cause; the rest is advice that no longer applies.

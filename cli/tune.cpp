@@ -1,7 +1,8 @@
 #include <CLI/CLI.hpp>
 
+#include "cli/supervisor.h"
 #include "cli/workload_flags.h"
-#include "gpuinfo/gpuinfo.h"
+
 #include "support/error.h"
 #include "support/numbers.h"
 #include "tuner/replay.h"
@@ -58,10 +59,13 @@ void export_kernel(const TuneFlags& flags, const Tuning& tuning, const DeviceInf
     write_output(flags.export_cache, kernel_tuner_cache_text(tuning.kernels.at(0), device));
 }
 
-Profile profile_for_tuning(const TuneFlags& flags, const Device& device, const Observer& observer) {
-  if (auto found = flags.work.find_profile(device)) return std::move(*found);
-  print_note("This device has no stored profile, so a quick probe comes first.");
-  return GPUInfo(device).probe({.quick = true, .observer = observer});
+Profile profile_for_tuning(const TuneFlags& flags, const Device& device) {
+  // A probe that ended a worker left only part of a profile.
+  if (worker_history().failed.empty()) {
+    if (auto found = flags.work.find_profile(device)) return std::move(*found);
+    print_note("This device has no stored profile, so a quick probe comes first.");
+  }
+  return probe_in_steps(device, {.quick = true, .observer = terminal_observer()});
 }
 
 ExitCode run_tune(const TuneFlags& flags) {
@@ -76,20 +80,22 @@ ExitCode run_tune(const TuneFlags& flags) {
     }
   }
   const Device device = flags.device.open();
-  const Observer observer = terminal_observer();
+  const Observer observer = supervised_search(device, terminal_observer());
   std::optional<Tuner> tuner;
   plan.device = device.info();
   for (const auto& workload : workloads) {
     const auto* kernel = std::get_if<KernelDescription>(&workload);
     if (kernel == nullptr && !tuner) {
-      tuner.emplace(device, profile_for_tuning(flags, device, observer),
+      tuner.emplace(device, profile_for_tuning(flags, device),
                     TunerOptions{flags.work.forced_storage(), plan, observer});
     }
     if (observer.cancelled()) break;
     const Tuning tuning = kernel != nullptr
                               ? tune_kernel(device, *kernel, flags.budget, observer)
                               : tuner->tune(std::get<Workload>(workload).build(device).graph, flags.budget);
-    show_tuned(flags, summary_text(tuning, flags.explain));
+    if (!finished_earlier(tuning.name)) show_tuned(flags, summary_text(tuning, flags.explain));
+    finish_step(tuning.name);
+
     export_kernel(flags, tuning, device.info());
     plan.workloads[tuning.name] = tuning.entry;
     // After each, so that a later failure loses nothing.
