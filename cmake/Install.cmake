@@ -4,8 +4,14 @@ include(CMakePackageConfigHelpers)
 
 # Libraries from outside the system's folders, such as the newer glslang, go along with the program.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
-  set_target_properties(archtune PROPERTIES INSTALL_RPATH $ORIGIN/../lib/archtune)
+    # Left to itself, CMake pads the built program's path with empty entries, which mean the current folder.
+  set(beside $ORIGIN/../lib/archtune)
+  set_target_properties(archtune PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON
+                        INSTALL_RPATH "${beside};${CMAKE_BUILD_RPATH}")
   install(TARGETS archtune RUNTIME_DEPENDENCY_SET libraries COMPONENT runtime)
+  install(CODE "file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/${CMAKE_INSTALL_BINDIR}/archtune\"
+                     NEW_RPATH ${beside})" COMPONENT runtime)
+
   install(RUNTIME_DEPENDENCY_SET libraries DESTINATION lib/archtune COMPONENT runtime
           PRE_EXCLUDE_REGEXES "^lib(stdc\\+\\+|gcc_s|z)\\.so" POST_EXCLUDE_REGEXES "^(/usr)?/lib")
 else()

@@ -25,7 +25,7 @@ class SupervisedTune : public ::testing::Test {
       "sizes": {"N": 256},
       "parameters": {"GROUP_X": [1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24]},
       "group": ["GROUP_X"], "grid": ["ceil(N / GROUP_X)"],
-      "bindings": [{"name": "x", "shape": ["N"]}, {"name": "y", "access": "write", "shape": ["N"]}]})json");
+      "bindings": [{"name": "x", "access": "read",  "shape": ["N"]}, {"name": "y", "access": "write", "shape": ["N"]}]})json");
   }
 
   std::vector<std::string> command(const std::string& hang_seconds = "60") const {
