@@ -113,6 +113,8 @@ class Contest {
     for (const KernelChoice& choice : log_.suspects()) {
       const auto setting = space_.find(choice);
       if (!setting || must_stop()) continue;
+      observer_.progress(rules_.name, 0);
+
       set_up();
       enter(*setting, true);
       judge_next();
