@@ -18,7 +18,8 @@ constexpr double kSpreadMargin = 2;
 /// One metric over the runs of one side.
 struct Pooled {
   std::optional<Metric> metric;
-  /// Whether more than half of the runs have a value.
+  /// Whether three quarters of the runs have a value. A figure that comes and goes is no ground for a
+  /// verdict.
   bool usual = false;
   std::string note;
 
@@ -67,7 +68,7 @@ Pooled pool(const std::vector<Input>& runs, const std::string& name) {
     if (lacking == nullptr) lacking = failure;
     return lacking == nullptr ? Pooled{} : Pooled{*lacking};
   }
-  return {median_run(valued), 2 * valued.size() > runs.size(),
+  return {median_run(valued), 4 * valued.size() >= 3 * runs.size(),
           valued.size() == runs.size() ? ""
                                        : fmt::format("a value in {} of {} runs", valued.size(), runs.size())};
 }
@@ -89,7 +90,7 @@ class Judge {
         base.valued() && next.valued() ? of_values(name, base, next) : of_statuses(base, next);
     const bool about_level = verdict == Verdict::worse || verdict == Verdict::better ||
                              (verdict == Verdict::missing && !next.metric);
-    if (about_level && level_moved(name))
+    if (about_level && level_moved(name, verdict == Verdict::missing))
       std::tie(verdict, why) = Finding{Verdict::unclear, "the cache levels were found differently"};
     judgement.verdict = verdict;
     judgement.note = joined({why, base.note.empty() ? "" : "base has " + base.note,
@@ -128,19 +129,23 @@ class Judge {
   }
 
   // Cache levels are numbered as they are found, so after a step is missed or split "l2" is another cache.
-  bool level_moved(const std::string& name) const {
+  bool level_moved(const std::string& name, bool gone) const {
     const size_t at = name.find(".cache.l");
     const size_t end = at == std::string::npos ? at : name.find('.', at + 8);
     if (end == std::string::npos) return false;
-    const auto moved = [&](const std::string& metric, double factor) {
+    const auto moved = [&](const std::string& metric, double factor, bool must_be_sure) {
       const Pooled before = pool(base_, metric);
       const Pooled after = pool(next_, metric);
-      if (!before.valued() || !after.valued())
-        return after.has(Status::inconclusive) != before.has(Status::inconclusive);
+      const auto unsure = [](const Pooled& side) {
+        return side.has(Status::inconclusive) || (side.valued() && !side.usual);
+      };
+      if (must_be_sure && (unsure(before) || unsure(after))) return true;
+      if (!before.valued() || !after.valued()) return false;
       const auto [least, most] = std::minmax(before.metric->value, after.metric->value);
       return most > least * factor;
     };
-    return moved(name.substr(0, at) + ".cache.levels", 1) || moved(name.substr(0, end) + ".size", 2);
+    return moved(name.substr(0, at) + ".cache.levels", 1, gone) ||
+           moved(name.substr(0, end) + ".size", 2, true);
   }
 
   const std::vector<Input>& base_;

@@ -111,6 +111,9 @@ TEST(Compare, ACacheLevelThatWasFoundDifferentlyIsUnclear) {
   const auto comparison = reports::compare(inputs_of(sample_profile()), inputs_of(merged));
   EXPECT_EQ(comparison.regressions(), 0);
   EXPECT_EQ(comparison.count(Verdict::unclear), 5);
+  merged.metrics["buffer.cache.levels"] = merged.metrics["buffer.cache.l1.size"] =
+      lacking(Status::inconclusive);
+  EXPECT_EQ(reports::compare(inputs_of(sample_profile()), inputs_of(merged)).regressions(), 0);
 }
 
 TEST(CompareCommand, SlowerFasterAndGoneExitWith1And0And1) {
