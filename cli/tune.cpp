@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <variant>
 
 #include "cli/supervisor.h"
 #include "cli/workload_flags.h"
@@ -17,7 +18,9 @@ struct TuneFlags {
   WorkloadFlags work;
   std::string output, replay, export_header, export_cache;
   Budget budget;
-  bool exhaustive = false, explain = false, random = false;
+  bool exhaustive = false, explain = false;
+
+  bool exports() const { return !export_header.empty() || !export_cache.empty(); }
 };
 
 /// Text for people goes to stdout, unless a file does.
@@ -31,7 +34,7 @@ void show_tuned(const TuneFlags& flags, std::string text) {
 ExitCode run_replay(const TuneFlags& flags) {
   const Replay result =
       replay(load_kernel_tuner_cache(flags.replay), flags.budget.trials.value_or(Budget::kTrialsWithoutModel),
-             {.strategy = flags.random ? Strategy::random : Strategy::guided, .seed = flags.budget.seed});
+             {flags.budget.strategy, flags.budget.seed});
   std::string text = fmt::format("{} trials of {} settings in {}\n", result.trials, result.space_size,
                                  format_quantity(result.search_seconds, "s"));
   if (result.best_time) {
@@ -52,58 +55,117 @@ Plan earlier_plan(const std::string& path) {
   return present ? load_plan(path) : Plan{};
 }
 
-void export_kernel(const TuneFlags& flags, const Tuning& tuning, const DeviceInfo& device) {
-  if (!flags.export_header.empty())
-    write_output(flags.export_header, header_text(tuning.kernels.at(0), device));
-  if (!flags.export_cache.empty())
-    write_output(flags.export_cache, kernel_tuner_cache_text(tuning.kernels.at(0), device));
-}
+using Tunable = std::variant<Workload, KernelDescription>;
 
-Profile profile_for_tuning(const TuneFlags& flags, const Device& device) {
-  // A probe that ended a worker left only part of a profile.
-  if (worker_history().failed.empty()) {
-    if (auto found = flags.work.find_profile(device)) return std::move(*found);
-    print_note("This device has no stored profile, so a quick probe comes first.");
-  }
-  return probe_in_steps(device, {.quick = true, .observer = terminal_observer()});
-}
-
-ExitCode run_tune(const TuneFlags& flags) {
-  Plan plan = earlier_plan(flags.output);
-  const WorkloadOptions options = flags.work.options();
-  std::vector<std::variant<KernelDescription, Workload>> workloads;
+/// Reads them all first, so that a mistake in the last costs no time.
+std::vector<Tunable> read_tunables(const TuneFlags& flags, const WorkloadOptions& options) {
+  std::vector<Tunable> tunables;
+  std::map<std::string, SizeRange> unused = options.dims;
   for (const std::string& text : expand_workload_lists(flags.work.workloads)) {
-    if (text.ends_with(".json")) {
-      workloads.emplace_back(load_kernel(text));
-    } else {
-      workloads.emplace_back(parse_workload(text, options));
+    if (!text.ends_with(".json")) {
+      tunables.emplace_back(parse_workload(text, options));
+      unused.clear();
+      continue;
     }
-  }
-  const Device device = flags.device.open();
-  const Observer observer = supervised_search(device, terminal_observer());
-  std::optional<Tuner> tuner;
-  plan.device = device.info();
-  for (const auto& workload : workloads) {
-    const auto* kernel = std::get_if<KernelDescription>(&workload);
-    if (kernel == nullptr && !tuner) {
-      tuner.emplace(device, profile_for_tuning(flags, device),
-                    TunerOptions{flags.work.forced_storage(), plan, observer});
+    if (!flags.work.storage.empty()) {
+      throw InputError("{}: a kernel's description decides its storages. Leave out --storage.", text);
     }
-    if (observer.cancelled()) break;
-    const Tuning tuning = kernel != nullptr
-                              ? tune_kernel(device, *kernel, flags.budget, observer)
-                              : tuner->tune(std::get<Workload>(workload).build(device).graph, flags.budget);
-    if (!finished_earlier(tuning.name)) show_tuned(flags, summary_text(tuning, flags.explain));
-    finish_step(tuning.name);
-
-    export_kernel(flags, tuning, device.info());
-    plan.workloads[tuning.name] = tuning.entry;
-    // After each, so that a later failure loses nothing.
-    if (!flags.output.empty() && flags.output != "-") write_output(flags.output, to_json_text(plan));
+    KernelDescription kernel = load_kernel(text);
+    for (const auto& [name, range] : options.dims) {
+      if (!kernel.sizes.contains(name)) continue;
+      if (range.min != range.max)
+        throw InputError("{}: a kernel is tuned at one size. Write --dim {}=N.", text, name);
+      kernel.sizes[name] = range.max;
+      unused.erase(name);
+    }
+    tunables.emplace_back(std::move(kernel));
   }
-  if (flags.output == "-") write_output(flags.output, to_json_text(plan));
-  return kDone;
+  if (!unused.empty()) {
+    throw InputError("--dim {}: no kernel has that among its \"sizes\". Check the name.",
+                     unused.begin()->first);
+  }
+  if (flags.exports() && tunables.size() != 1)
+    throw InputError("An export holds one kernel. Tune one workload at a time.");
+  return tunables;
 }
+
+class TuneSession {
+ public:
+  explicit TuneSession(const TuneFlags& flags)
+      : flags_(flags), plan_(earlier_plan(flags.output)), device_(flags.device.open()) {}
+
+  void tune_all(const std::vector<Tunable>& tunables) {
+    for (const Tunable& tunable : tunables) {
+      if (observer_.cancelled()) break;
+      const Tuning tuning = std::visit([&](const auto& each) { return tune(each); }, tunable);
+      if (!finished_earlier(tuning.name)) show_tuned(flags_, summary_text(tuning, flags_.explain));
+      finish_step(tuning.name);
+      if (!flags_.export_header.empty())
+        write_output(flags_.export_header, header_text(tuning.kernels[0], device_.info()));
+      if (!flags_.export_cache.empty())
+        write_output(flags_.export_cache, kernel_tuner_cache_text(tuning.kernels[0], device_.info()));
+      keep(tuning);
+    }
+    if (flags_.output == "-") write_output(flags_.output, to_json_text(plan_));
+    if (observer_.cancelled())
+      print_note("Interrupted. The trials so far are stored: run it again to go on.");
+  }
+
+ private:
+  Tuning tune(const KernelDescription& kernel) const {
+    return tune_kernel(device_, kernel, flags_.budget, observer_);
+  }
+
+  Tuning tune(const Workload& workload) {
+    const ComputeGraph graph = workload.build(device_).graph;
+    const Tuner tuner(device_, profile(), {flags_.work.forced_storage(), plan_, observer_});
+    if (flags_.exports() && tuner.tune(graph, {.trials = 0}).kernels.size() != 1) {
+      throw InputError("{}: an export holds one kernel, and this has several. Write a plan with -o.",
+                       workload.label);
+    }
+    return tuner.tune(graph, flags_.budget);
+  }
+
+  const Profile& profile() {
+    if (profile_) return *profile_;
+    profile_ = flags_.work.find_profile(device_);
+    // A stored profile may be of something else alone, or cut short by a probe that ended a worker.
+    const bool resuming = !worker_history().failed.empty();
+    const bool partial =
+        profile_ && flags_.work.profile.empty() && !profile_->metrics.contains("buffer.read_bandwidth");
+    if (profile_ && !partial && !resuming) return *profile_;
+    if (!resuming) print_note("This device has no stored profile, so a quick probe comes first.");
+    return profile_.emplace(probe_in_steps(device_, {.quick = true, .observer = terminal_observer()}));
+  }
+
+  /// The file is written after each workload, so that a later failure loses nothing, and read again
+  /// before, since another run may share it.
+  void keep(const Tuning& tuning) {
+    const bool to_file = !flags_.output.empty() && flags_.output != "-";
+    if (to_file && std::filesystem::is_regular_file(flags_.output)) plan_ = earlier_plan(flags_.output);
+    const PlanEntry& fresh = tuning.entry;
+    const auto old = plan_.workloads.find(tuning.name);
+    const bool known = old != plan_.workloads.end();
+    const bool current = known && std::tie(old->second.device, old->second.shaders, old->second.content) ==
+                                      std::tie(fresh.device, fresh.shaders, fresh.content);
+    if (known && !current) {
+      observer_.warn(fmt::format(
+          "{}: its entry for {} was for another device, driver, shader or model, and is replaced.",
+          flags_.output, tuning.name));
+    }
+    // An interrupted search must not undo a finished one.
+    if (!current || !observer_.cancelled() || fresh.trials >= old->second.trials)
+      plan_.workloads[tuning.name] = fresh;
+    plan_.device = device_.info();
+    if (to_file) write_output(flags_.output, to_json_text(plan_));
+  }
+
+  const TuneFlags& flags_;
+  Plan plan_;
+  Device device_;
+  Observer observer_ = supervised_search(device_, terminal_observer());
+  std::optional<Profile> profile_;
+};
 
 }  // namespace
 
@@ -127,11 +189,13 @@ Action tune_command(CLI::App& command) {
   command.add_option("--export-header", flags->export_header, "Write the winner's parameters as #defines");
   command.add_option("--export-cache", flags->export_cache,
                      "Write the trials in Kernel Tuner's cache format");
-  CLI::Option* replay = command
-                            .add_option("--replay", flags->replay,
-                                        "Search a Kernel Tuner cache file (.json or .json.gz), with no GPU")
-                            ->excludes(workloads, "--export-header", "--export-cache", "--budget");
-  command.add_flag("--random", flags->random, "Replay a random search, as a baseline")->needs(replay);
+  command
+      .add_option("--replay", flags->replay,
+                  "Search a Kernel Tuner cache file (.json or .json.gz), with no GPU")
+      ->excludes(workloads, "--export-header", "--export-cache", "--budget");
+  command.add_flag_callback(
+      "--random", [flags] { flags->budget.strategy = Strategy::random; },
+      "Try candidates at random, as a baseline");
   return [flags] {
     if (flags->exhaustive) flags->budget.trials = Budget::kExhaustive;
     for (const std::string& path : {flags->output, flags->export_header, flags->export_cache})
@@ -141,7 +205,10 @@ Action tune_command(CLI::App& command) {
       throw InputError(
           "tune needs a WORKLOAD. Try `archtune tune linear_q4:m=1,n=4096,k=4096`, or see --help.");
     }
-    return run_tune(*flags);
+    const WorkloadOptions options = flags->work.options();
+    const std::vector<Tunable> tunables = read_tunables(*flags, options);
+    TuneSession(*flags).tune_all(tunables);
+    return kDone;
   };
 }
 

@@ -65,7 +65,7 @@ Tuning tune_kernel(const Device& device, const KernelDescription& kernel, const 
                           .content = launch_fingerprint(kernel, launches.reference_setting())}};
   const ContestRules rules{.name = tuning.name,
                            .default_choice = {kernel.name, launches.default_setting()},
-                           .start = {.seed = budget.seed},
+                           .start = {budget.strategy, budget.seed},
                            .trials = budget.trials.value_or(Budget::kTrialsWithoutModel),
                            .seconds = budget.seconds,
                            .compile_while_timing = device.info().type != "cpu"};

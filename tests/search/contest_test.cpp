@@ -94,8 +94,7 @@ TEST(Contest, TheDefaultKeepsATieUnder8PercentNoise) {
     gpu.noise = 0.08;
     kept += gpu.run("", 20, seed).verdict->winner == Simulated::choice(0) ? 1 : 0;
   }
-  // Two 95% intervals of the same time fail to overlap now and then.
-  EXPECT_GE(kept, 48);
+  EXPECT_EQ(kept, 50);
 }
 
 TEST(Contest, AWinnerThatFailsItsLongerCheckGivesWayToTheNext) {

@@ -1,1 +1,1 @@
-archtune_test(tuner LIBRARIES archtune::tuner GPU CLI)
+archtune_test(tuner LIBRARIES archtune::tuner archtune::workloads GPU CLI)

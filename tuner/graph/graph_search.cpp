@@ -110,7 +110,7 @@ class GraphSearch {
   ContestRules rules_for(const Job& job) const {
     return {.name = range_name(program_, *job.task, *job.range),
             .default_choice = job.task->default_choice,
-            .start = {.seed = budget_.seed},
+            .start = {budget_.strategy, budget_.seed},
             .compile_while_timing = device_.info().type != "cpu"};
   }
 
@@ -158,7 +158,7 @@ class GraphSearch {
     const bool tries_storages = arrangements_.size() > 1 && &range == &job.task->ranges.back();
     ContestRules rules = rules_for(job);
     rules.start.predicted = ranked.predicted;
-    rules.start.first = first_trials(job, ranked);
+    if (budget_.strategy == Strategy::guided) rules.start.first = first_trials(job, ranked);
     rules.seconds = seconds;
     rules.trials = budget_.trials.value_or(
                        std::clamp<int64_t>(std::llround(Budget::kTrialsWithModel * job.share / kFullShare),

@@ -5,6 +5,7 @@
 #include "support/error.h"
 #include "support/numbers.h"
 #include "vkbackend/graph/host_layout.h"
+#include "workloads/reference.h"
 
 namespace archtune {
 
@@ -26,7 +27,7 @@ class NodeSubject::Launched : public Contender {
     });
     for (int run = 0; run < runs; ++run) list.run();
     // Each of the two may be off by the tolerance.
-    const std::string fault = check.take_fault(4e-3);
+    const std::string fault = check.take_fault(2 * tolerance(subject_.node()));
     return fault.empty() ? fault : "the output: " + fault;
   }
 
@@ -165,6 +166,23 @@ void NodeSubject::set_up() {
   reference_ = Buffer(device_, room_for(node().output.block));
   const KernelChoice plainest = plainest_choice(variants_);
   Launched(*this, Launch::of(variants_, plainest).value(), 0).make_reference();
+
+  constexpr double kCpuSeconds = 0.05;
+  const auto values_of = [&](int block, const Buffer& buffer) {
+    const Staging staging(device_, buffer, MemoryUse::download);
+    run_once(device_, [&](Commands& commands) { staging.record(commands); });
+    return read_block(alone_.blocks[block], sizes_, staging.read());
+  };
+  BlockValues reads;
+  for (const auto& [block, buffer] : contents_) reads[block] = values_of(block, buffer);
+  const double error =
+      check_node(alone_, node(), sizes_, reads, values_of(node().output.block, reference_), kCpuSeconds);
+  if (error <= tolerance(node())) return;
+  throw DeviceError(
+      "{}: its plainest kernel, {}, has an error of {:.2g} against the CPU, and the tolerance is {:.2g}, so "
+      "no other "
+      "can be checked. Update the GPU's driver, or try another --storage.",
+      node().signature, plainest.text(), error, tolerance(node()));
 }
 
 std::unique_ptr<Contender> NodeSubject::compile(const KernelChoice& choice) {

@@ -33,7 +33,7 @@ CostModel::CostModel(const Hardware& hardware, const Program& program, const Nod
     const MemoryLevel& level = is_constant ? storage.levels.back() : storage.level_holding(all - constants);
     const bool texture = placement.storage != Storage::buffer;
     streams_.push_back(
-        {&storage,
+        {is_written ? &storage.write_shares : &storage.read_shares,
          is_written && &level == &storage.levels.back() ? &storage.write_bandwidth : &level.bandwidth, bytes,
          texture ? placement.image.extent[0] : INT64_MAX});
     texture_share_ += texture ? bytes / std::max(all, 1.0) : 0;
@@ -98,7 +98,7 @@ CostModel::Limits CostModel::limits(const Work& work, bool is_main) const {
   for (const Stream& stream : is_main ? std::span(streams_) : std::span<const Stream>()) {
     const auto width = static_cast<uint64_t>(
         std::min(work.patch_width > 0 ? work.patch_width : work.group_threads, stream.width));
-    const auto& shares = stream.storage->share_by_width;
+    const auto& shares = *stream.shares;
     limits.memory +=
         stream.bytes /
         (stream.bandwidth->value * shares.at(std::min<size_t>(std::bit_width(width / 2), shares.size() - 1)));

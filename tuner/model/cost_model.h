@@ -24,7 +24,7 @@ class CostModel {
  private:
   /// A tensor or the packed constants, which must move once.
   struct Stream {
-    const StorageFigures* storage;
+    const SharesByWidth* shares;
     const Figure* bandwidth;
     double bytes;
     /// In quads; a group's patch is no wider.

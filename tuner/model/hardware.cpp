@@ -28,9 +28,10 @@ Figure figure_in(const Profile& profile, const std::vector<std::string>& names, 
 
 /// From the measured curve where there is one. Else a group that is narrower than a cache line wastes
 /// the rest of it, and a texture's line is a block that a group one texel high does not use up.
-void fill_shares(const Profile& profile, Storage storage, StorageFigures& figures) {
+SharesByWidth shares_of(const Profile& profile, Storage storage, const std::string& access) {
   const std::string name(name_of(storage));
-  const auto curve = profile.curves.find(name + ".read_bandwidth_by_shape");
+  const auto curve = profile.curves.find(fmt::format("{}.{}_bandwidth_by_shape", name, access));
+  SharesByWidth shares{};
   std::map<double, double> best_at_width;
   double best = 0;
   for (const CurvePoint& point :
@@ -41,14 +42,15 @@ void fill_shares(const Profile& profile, Storage storage, StorageFigures& figure
   }
   const double line_quads =
       figure_in(profile, {name + ".cache.fetch", name + ".cache.line"}, "B", 32).value / 16;
-  for (size_t power = 0; power < figures.share_by_width.size(); ++power) {
+  for (size_t power = 0; power < shares.size(); ++power) {
     const double width = std::exp2(power);
     const auto measured = best_at_width.lower_bound(width);
-    figures.share_by_width[power] =
-        best > 0 ? (measured == best_at_width.end() ? std::prev(measured) : measured)->second / best
-        : storage != Storage::buffer && width > 32 ? kUnmeasuredShare
-                                                   : std::min(1.0, width / line_quads);
+    shares[power] = best > 0
+                        ? (measured == best_at_width.end() ? std::prev(measured) : measured)->second / best
+                    : storage != Storage::buffer && width > 32 ? kUnmeasuredShare
+                                                               : std::min(1.0, width / line_quads);
   }
+  return shares;
 }
 
 StorageFigures storage_figures(const Profile& profile, Storage storage, const Hardware& hardware) {
@@ -86,7 +88,8 @@ StorageFigures storage_figures(const Profile& profile, Storage storage, const Ha
                               same.latency});
   }
   figures.levels.push_back(memory);
-  fill_shares(profile, storage, figures);
+  figures.read_shares = shares_of(profile, storage, "read");
+  figures.write_shares = shares_of(profile, storage, "write");
   return figures;
 }
 

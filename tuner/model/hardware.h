@@ -22,12 +22,14 @@ struct MemoryLevel {
   Figure bandwidth, latency;
 };
 
+/// The share of the best bandwidth that a workgroup gets when it is 2^N quads wide.
+using SharesByWidth = std::array<double, 11>;
+
 struct StorageFigures {
   /// From the first cache that all cores share, to memory.
   std::vector<MemoryLevel> levels;
   Figure write_bandwidth;
-  /// The share of the best bandwidth that a workgroup gets when it is 2^N quads wide.
-  std::array<double, 11> share_by_width{};
+  SharesByWidth read_shares{}, write_shares{};
 
   const MemoryLevel& level_holding(double bytes) const;
 };

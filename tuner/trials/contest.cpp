@@ -14,8 +14,9 @@ namespace {
 /// A candidate this many times slower than the leader is dropped after its first samples.
 constexpr double kClearLoss = 1.3;
 constexpr size_t kFinalists = 4;
-/// A finalist is within this of the leader, and the default loses only to one that is ahead by that.
+/// Of the runner-up, since the leader's time may be a fluke.
 constexpr double kFinalistRange = 1.15;
+/// What it takes to beat the default.
 constexpr double kLeastGain = 1.01;
 
 constexpr TimingOptions kGlance{
@@ -24,6 +25,14 @@ constexpr TimingOptions kHeat{
     .sample_seconds = 5e-4, .min_samples = 5, .max_samples = 9, .budget_seconds = 0.03};
 constexpr TimingOptions kFinal{
     .sample_seconds = 1e-3, .min_samples = 11, .max_samples = 31, .precision = 0.005, .budget_seconds = 0.5};
+constexpr double kFinalSeconds = 2;
+
+/// Other work on the machine only ever adds time, so of a few samples the fastest is the most telling.
+double undisturbed(const Timing& timing) { return timing.interval.low; }
+
+bool beats(const Timing& challenger, const Timing& holder) {
+  return challenger.interval.high < holder.interval.low && kLeastGain * challenger.seconds < holder.seconds;
+}
 
 class Contest {
  public:
@@ -198,19 +207,19 @@ class Contest {
   /// A GPU's speed drifts as it warms. So a close candidate is timed in turns with the leader, and
   /// every time is scaled to what it would have been when the leader was timed.
   double time_against(Contender& newcomer, std::optional<size_t> leader) {
-    if (!leader) return subject_.time(std::array{&newcomer}, kHeat)[0].seconds;
+    if (!leader) return undisturbed(subject_.time(std::array{&newcomer}, kHeat)[0]);
     const double lead = *seconds_[*leader];
     TimingOptions glance = kGlance;
     glance.give_up_above = 2 * kClearLoss * lead * drift_;
-    const double first_look = subject_.time(std::array{&newcomer}, glance)[0].seconds;
+    const double first_look = undisturbed(subject_.time(std::array{&newcomer}, glance)[0]);
     // The leader may have slowed too, so now and then it is timed beside a loser.
-    if (first_look > kClearLoss * lead * drift_ && ++losers_in_a_row_ < 8) return first_look / drift_;
+    if (first_look > kClearLoss * lead * drift_ &&
+        (++losers_in_a_row_ < 8 || first_look > glance.give_up_above))
+      return first_look / drift_;
     losers_in_a_row_ = 0;
-    TimingOptions heat = kHeat;
-    heat.give_up_above = glance.give_up_above;
-    const std::vector<Timing> pair = subject_.time(std::array{&newcomer, ready_[*leader].get()}, heat);
-    drift_ = pair[1].seconds / lead;
-    return pair[0].seconds / drift_;
+    const std::vector<Timing> pair = subject_.time(std::array{&newcomer, ready_[*leader].get()}, kHeat);
+    drift_ = undisturbed(pair[1]) / lead;
+    return undisturbed(pair[0]) / drift_;
   }
 
   /// The fastest few, and the default if it passed.
@@ -219,7 +228,8 @@ class Contest {
     std::vector<size_t> settings;
     for (const size_t setting : ranking) {
       const bool close =
-          settings.size() < kFinalists && *seconds_.at(setting) <= kFinalistRange * *seconds_.at(ranking[0]);
+          settings.size() < 2 || (settings.size() < kFinalists &&
+                                  *seconds_.at(setting) <= kFinalistRange * *seconds_.at(ranking[1]));
       if (close || setting == default_) settings.push_back(setting);
     }
     return settings;
@@ -231,14 +241,25 @@ class Contest {
       std::vector<Contender*> contenders;
       for (const size_t setting : settings) contenders.push_back(contender(setting));
       if (std::ranges::count(contenders, nullptr) > 0) continue;
-      const std::vector<Timing> timings = subject_.time(contenders, kFinal);
+      // All take the same number of samples, so a slow one must not be held to a fast one's count.
+      TimingOptions options = kFinal;
+      const double affordable =
+          kFinalSeconds / (*seconds_[settings.back()] * static_cast<double>(settings.size()));
+      options.max_samples = static_cast<int>(std::clamp<double>(affordable, 5, options.max_samples));
+      options.min_samples = std::min(options.min_samples, options.max_samples);
+      std::vector<Timing> timings = subject_.time(contenders, options);
       size_t winner = std::ranges::min_element(timings, {}, &Timing::seconds) - timings.begin();
       const size_t usual = std::ranges::find(settings, default_) - settings.begin();
       const bool has_default = usual < settings.size();
-      if (has_default && (timings[usual].interval.overlaps(timings[winner].interval) ||
-                          timings[usual].seconds < kLeastGain * timings[winner].seconds)) {
-        winner = usual;
+      // The best of several equals is ahead by luck, so a narrow lead must show a second time.
+      if (has_default && beats(timings[winner], timings[usual]) &&
+          timings[usual].seconds < kClearLoss * timings[winner].seconds) {
+        const std::vector<Timing> again =
+            subject_.time(std::array{contenders[winner], contenders[usual]}, options);
+        timings[winner] = again[0];
+        timings[usual] = again[1];
       }
+      if (has_default && !beats(timings[winner], timings[usual])) winner = usual;
       if (survives(settings[winner], [&] { return contenders[winner]->find_fault(kWinnerChecks); })) {
         return Verdict{space_.choice(settings[winner]), timings[winner].seconds,
                        has_default ? timings[usual].seconds : 0};

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "formats/plan.h"
+#include "tuner/search/search.h"
 
 namespace archtune {
 
@@ -23,6 +24,8 @@ struct Budget {
   /// For the whole workload.
   double seconds = std::numeric_limits<double>::infinity();
   uint64_t seed = 0;
+  /// `random` is a baseline to measure the search against.
+  Strategy strategy = Strategy::guided;
 };
 
 enum class TrialStatus {
