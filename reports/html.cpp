@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 
 #include "reports/escape.h"
@@ -48,10 +49,16 @@ std::string diagram_html(const Diagram& diagram) {
 }
 
 void add_html_table(std::string& out, const Table& table) {
-  // On a phone a narrow table becomes a list, and a wide one scrolls in its own box.
-  out += fmt::format(R"(<div class="table {}" tabindex="0">{}<table><thead><tr>)",
-                     table.columns.size() <= 4 ? "narrow" : "wide", element("h3", table.title));
+  // On a phone a table becomes a list, where figures need their column's title beside them.
+  const bool one_figure = std::ranges::count(table.columns, true, &Column::numeric) == 1;
+  std::vector<std::string> cell_tags;
+  cell_tags.reserve(table.columns.size());
+  out += fmt::format(R"(<div class="table{}">{}<table><thead><tr>)", one_figure ? " plain" : "",
+                     element("h3", table.title));
   for (const Column& column : table.columns) {
+    cell_tags.push_back(column.numeric
+                            ? fmt::format(R"(<td class="number" title="{}">)", xml_escaped(column.title))
+                            : "<td>");
     out += fmt::format(R"(<th scope="col"{}>{}</th>)", column.numeric ? " class=\"number\"" : "",
                        xml_escaped(column.title));
   }
@@ -60,9 +67,7 @@ void add_html_table(std::string& out, const Table& table) {
     out += "<tbody><tr>";
     for (size_t index = 0; index < row.cells.size(); ++index) {
       const Cell& cell = row.cells[index];
-      out += index == 0                     ? "<th scope=\"row\">"
-             : table.columns[index].numeric ? "<td class=\"number\">"
-                                            : "<td>";
+      out += index == 0 ? "<th scope=\"row\">" : cell_tags[index];
       out += cell.tone == Tone::plain ? xml_escaped(cell.text)
                                       : element("span", cell.text, tone_class(cell.tone));
       out += element("small", cell.detail) + (index == 0 ? "</th>" : "</td>");

@@ -130,24 +130,24 @@ std::vector<fs::path> json_files_below(const fs::path& folder) {
   return files;
 }
 
-// The shortest of these that is unique within a kind: the device's name, the file's name, the file's path.
+// The first that is unique among the profiles, or among the rest: the device, the file's name, its path.
 void label_inputs(std::vector<Input>& inputs) {
-  std::map<std::pair<Kind, std::string>, size_t> names;
-  std::map<std::pair<Kind, std::string>, size_t> stems;
+  std::map<std::pair<bool, std::string>, size_t> names;
+  std::map<std::pair<bool, std::string>, size_t> stems;
   const auto stem_key = [](const Input& input) {
-    return std::pair(input.kind, input.device.name + '\n' + input.path.stem().string());
+    return std::pair(input.kind == Kind::profile, input.device.name + '\n' + input.path.stem().string());
   };
   for (const Input& input : inputs) {
-    ++names[{input.kind, input.device.name}];
+    ++names[{input.kind == Kind::profile, input.device.name}];
     ++stems[stem_key(input)];
   }
   const bool one_device = std::ranges::all_of(
       inputs, [&](const Input& input) { return input.device.name == inputs[0].device.name; });
   for (Input& input : inputs) {
     const std::string file = (stems[stem_key(input)] == 1 ? input.path.stem() : input.path).string();
-    input.label = names[{input.kind, input.device.name}] == 1 ? input.device.name
-                  : one_device                                ? file
-                  : file == input.device.name                 ? input.path.filename().string()
+    input.label = names[{input.kind == Kind::profile, input.device.name}] == 1 ? input.device.name
+                  : one_device                                                 ? file
+                  : file == input.device.name ? input.path.filename().string()
                                               : fmt::format("{} ({})", input.device.name, file);
   }
 }

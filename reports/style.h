@@ -69,13 +69,13 @@ figcaption { font-size: 13px; margin-top: 4px }
 .table { overflow-x: auto; padding: 6px 8px } .table h3 { padding: 8px 8px 2px }
 table { width: 100%; border-collapse: collapse; font-size: 14px; font-variant-numeric: tabular-nums }
 th, td { padding: 6px 8px; text-align: left; vertical-align: baseline; font-weight: 400 }
-td, thead th { overflow-wrap: break-word }
-thead th { color: var(--soft); font-size: 12.5px; font-weight: 600; vertical-align: bottom }
+td { overflow-wrap: break-word }
+thead th { min-width: 6em; color: var(--soft); font-size: 12.5px; font-weight: 600; vertical-align: bottom }
 tbody { border-top: 1px solid var(--rule) } tbody:hover { background: var(--tint) }
 tbody th { min-width: 16em; font: 13px/1.5 ui-monospace, Menlo, Consolas, monospace }
-.narrow table { table-layout: fixed } .narrow th:first-child { width: 50% }
+.plain table { table-layout: fixed } .plain th:first-child { width: 50% }
 .number { text-align: right } td.number { white-space: nowrap } .number + :not(.number) { padding-left: 28px }
-td small, th small { display: block }
+td small { display: block; font-weight: 400 }
 .note td { padding: 0 8px 6px 22px; font-size: 13px; overflow-wrap: anywhere }
 @media screen and (max-width: 720px) {
   body { padding: 20px 12px 40px } h1 { font-size: 25px } figure { padding: 12px 8px }
@@ -84,11 +84,16 @@ td small, th small { display: block }
   .tier { margin: 0 calc(var(--inset, 0) * .15%); padding: 9px 12px } .facts { gap: 10px 8px }
   .cores { margin-bottom: 8px }
   .tier dd:not(.detail) { font-size: 14px } .tier .detail { font-size: 11px }
-  .narrow thead { display: none } .narrow table, .narrow tbody { display: block }
-  .narrow tr { display: flex; flex-wrap: wrap; align-items: baseline; gap: 0 12px; padding: 6px 8px }
-  .narrow tr > *, .narrow .number + :not(.number) { padding: 0; text-align: left } .narrow td:empty { display: none }
-  .narrow tbody th:first-child { width: 100% } .narrow th + td { font-weight: 600 } .narrow .note { padding-top: 0 }
-  .wide tbody th { min-width: 11em; font-size: 12px } }
+  thead, td:empty { display: none } table, tbody { display: block }
+  tr { display: flex; flex-wrap: wrap; align-items: end; gap: 2px 16px; padding: 6px 8px } tr.note { padding-top: 0 }
+  tr > *, .note td, .number + :not(.number) { padding: 0; text-align: left }
+  td.number { text-align: left; white-space: normal; font-weight: 600 }
+  .table tbody tr th:first-child { width: 100%; grid-column: 1 / -1 }
+  .table:not(.plain) tr:not(.note) { display: grid; grid-template-columns: repeat(3, 1fr); gap: 4px 6px;
+    align-items: start; font-size: 13px } .table:not(.plain) td:not([title]) { align-self: end }
+  .table:not(.plain) tr:has(> :nth-child(5):last-child) { grid-template-columns: repeat(4, auto) }
+  .table:not(.plain) td[title]::before { content: attr(title); display: block; color: var(--soft);
+    font-size: 11.5px; font-weight: 400; overflow-wrap: anywhere } }
 @media (min-width: 1000px) {
   .charts:has(> :nth-child(13)) { grid-template-columns: 1fr 1fr 1fr }
   .charts:has(> :nth-child(13)) figure { grid-column: auto; padding: 12px } }

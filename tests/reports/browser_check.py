@@ -15,7 +15,7 @@ import tempfile
 INSPECT = """(() => {
   const faults = [], page = document.documentElement;
   if (page.scrollWidth > page.clientWidth) faults.push(`overflow: the page is ${page.scrollWidth} wide`);
-  for (const box of document.querySelectorAll("th, td, dd, .tier, figure" + (innerWidth > 1000 ? ", .table" : "")))
+  for (const box of document.querySelectorAll("th, td, dd, .tier, .table, figure"))
     if (box.scrollWidth > box.clientWidth + 1) faults.push("overflow: " + box.textContent.slice(0, 60));
   for (const chart of document.querySelectorAll("svg.chart")) {
     const name = chart.getAttribute("aria-label"), frame = chart.getBoundingClientRect();

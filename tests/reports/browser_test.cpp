@@ -30,6 +30,9 @@ TEST_F(Browser, EveryKindOfReportOpensCleanlyAndFits) {
   odd.curves["extremes"] = {"x", "B", "y", "ratio", {{1e-300, -5}, {1e300, 5}}};
   odd.curves["empty"] = {};
   add_report("one", inputs_of(sample_profile()));
+  add_report("h100", reports::load_inputs({source_path("examples/profiles/h100.json")}));
+  add_report("lavapipe", reports::load_inputs({source_path("examples/profiles/lavapipe.json")}));
+  add_report("both", reports::load_inputs({source_path("examples/profiles")}));
   add_report("odd", inputs_of(odd));
   add_report("hostile", inputs_of(hostile));
   add_report("three", inputs_of(sample_profile(), hostile, sample_profile("Big", 4)));

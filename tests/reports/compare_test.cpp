@@ -90,6 +90,23 @@ TEST(Compare, NoiseRaisesNoAlarmAndDoesNotHideASlowdown) {
   EXPECT_LE(alarms, 3);
 }
 
+TEST(Compare, CatchesEachSlowdownPlantedInTheH100sProfileAndPassesEachGain) {
+  const Runs base = reports::load_inputs({source_path("examples/profiles/h100.json")});
+  EXPECT_TRUE(obeys_schema(to_json_text(base[0]), "profile"));
+  int planted = 0;
+  for (const auto& [name, metric] : base[0].metrics) {
+    if (metric.status != Status::ok || !metric.unit.ends_with('s')) continue;
+    ++planted;
+    for (const double factor : {0.85, 1.15}) {
+      Runs next = base;
+      scale(next[0].metrics[name], factor);
+      const size_t expected = (factor > 1) == (metric.unit == "s") ? 1 : 0;
+      EXPECT_EQ(reports::compare(base, next).regressions(), expected) << name << " times " << factor;
+    }
+  }
+  EXPECT_GT(planted, 40);
+}
+
 TEST(Compare, AFigureWithoutAValueIsNeverMinus100Percent) {
   for (const Status status : {Status::failed, Status::unsupported, Status::skipped}) {
     EXPECT_EQ(verdict_on({rate(100)}, {lacking(status)}), "missing");

@@ -63,6 +63,7 @@ TEST(Report, ANodeHasItsChoiceGainAndPlaceOnTheRoofline) {
              {"100 us 2.50x", "80% (memory)", "error 3.0e-07", "rotated"});
   expect_all(make_report(inputs_of(sample_results(), sample_profile("Another"))),
              {"Pass this device's profile too"});
+  expect_all(make_report(inputs_of(sample_plan(), sample_results())), {"Plan: run1", "Results: run2"});
   Plan guessed = sample_plan();
   guessed.workloads[kSampleWorkload].trials = 0;
   expect_all(make_report(inputs_of(guessed), {Format::csv}), {",predicted,0.0001,s,"});
@@ -77,8 +78,7 @@ TEST(Report, AFleetHasARowADeviceAndFitsItsMedium) {
     EXPECT_LT(make_report(fleet, {Format::md}).size(), 65'536) << size;
   }
   expect_all(make_report(fleet, {Format::md}), {"Left out, to fit a comment"});
-  expect_all(make_report(fleet, {Format::html}),
-             {"µ999!</th>", "compute.fp32</th><td class=\"number\">1000</td>"});
+  expect_all(make_report(fleet, {Format::html}), {"µ999!</th>", "title=\"files with a value\">1000</td>"});
   EXPECT_LE(widest_line(make_report(inputs_of(sample_plan(), sample_results()))), 80);
 }
 
