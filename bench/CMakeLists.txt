@@ -5,3 +5,7 @@ if(TARGET ggml::ggml-vulkan)
   archtune_configure(ggml_bench)
   target_link_libraries(ggml_bench PRIVATE archtune::workloads ggml::ggml-vulkan)
 endif()
+
+add_executable(tuner_quality tuner_quality.cpp)
+archtune_configure(tuner_quality)
+target_link_libraries(tuner_quality PRIVATE archtune::tuner archtune::workloads)

@@ -14,6 +14,8 @@ namespace {
 
 /// Each range's sizes are this many times those of the one before.
 constexpr int64_t kRangeStep = 4;
+/// The model cannot see a smaller gain, so the default keeps it.
+constexpr double kPredictedGain = 1.03;
 /// A tensor leaves buffers only for this predicted gain in the nodes that touch it.
 constexpr double kStorageGain = 1.05;
 
@@ -70,8 +72,15 @@ void choose_kernels_of(NodeTask& task, const Device& device, const Hardware& har
     const std::vector<Variant> variants = task.node->op->variants(context);
     const CostModel model(hardware, program, *task.node, range.sizes, placements);
     if (index + 1 == options.size()) task.default_choice = default_choice(variants);
-    range.verdict.default_time = model.seconds(estimate_of(variants, task.default_choice).value());
+    const Estimate usual = estimate_of(variants, task.default_choice).value();
+    range.verdict.default_time = model.seconds(usual);
     options[index] = best_by_layout(variants, model);
+    RangeTask& rival = options[index].at(
+        std::ranges::find(variants, task.default_choice.variant, &Variant::name)->constants_layout);
+    if (usual.sensible && range.verdict.default_time < kPredictedGain * rival.verdict.time) {
+      rival.verdict = {task.default_choice, range.verdict.default_time};
+      rival.estimate = usual;
+    }
     range.space_size = 0;
     for (const auto& [layout, best] : options[index]) {
       handicaps[layout] += std::log(best.verdict.time) + (best.estimate.sensible ? 0 : 1);

@@ -7,6 +7,7 @@
 #include <cmath>
 
 #include "support/numbers.h"
+#include "vkbackend/device/timing.h"
 
 namespace archtune {
 namespace {
@@ -17,20 +18,28 @@ constexpr double kGroupSlots = 32;
 constexpr double kStartInstructions = 20;
 constexpr double kTexelInstructions = 4;
 /// The share of a core's resident threads at which its arithmetic runs at half speed.
-constexpr double kHalfSpeedOccupancy = 1.0 / 32;
+constexpr double kHalfSpeedOccupancy = 1.0 / 16;
+/// A count of registers is an estimate, and a compiler near its limit reorders worse long before it spills.
+/// This is the loss at the limit; it fades quickly below.
+constexpr double kCrowdingLoss = 0.22;
+/// Groups on one core read some of the same data, which only the first of them fetches from afar.
+constexpr double kFetchedShare = 0.75;
 
 }  // namespace
 
 CostModel::CostModel(const Hardware& hardware, const Program& program, const Node& node, SymValues sizes,
                      std::span<const Placement> placements)
     : hardware_(hardware) {
-  // As in use, and as they are timed: constants come from memory, and tensors from the cache that holds them.
+  // As in use, and as they are timed: constants and large inputs come from memory, the rest from the cache
+  // that holds them.
   const auto constants = static_cast<double>(node.op->constant_bytes());
   const double all = program.bytes_moved(node, sizes);
   double most_read = -1;
   const auto add = [&](const Placement& placement, double bytes, bool is_constant, bool is_written) {
     const StorageFigures& storage = hardware.of(placement.storage);
-    const MemoryLevel& level = is_constant ? storage.levels.back() : storage.level_holding(all - constants);
+    const MemoryLevel& level = is_constant || (!is_written && bytes > kLargeInputBytes)
+                                   ? storage.levels.back()
+                                   : storage.level_holding(all - constants);
     const bool texture = placement.storage != Storage::buffer;
     streams_.push_back(
         {is_written ? &storage.write_shares : &storage.read_shares,
@@ -54,7 +63,8 @@ CostModel::CostModel(const Hardware& hardware, const Program& program, const Nod
 /// Limits overlap, but not perfectly: two that are equal cost 1.4 times one.
 double CostModel::Limits::total() const {
   const double moving = std::max(memory, cache);
-  return std::sqrt(arithmetic * arithmetic + moving * moving + shared * shared + waiting * waiting);
+  return crowding *
+         std::sqrt(arithmetic * arithmetic + moving * moving + shared * shared + waiting * waiting);
 }
 
 CostModel::Limits CostModel::limits(const Work& work, bool is_main) const {
@@ -62,10 +72,12 @@ CostModel::Limits CostModel::limits(const Work& work, bool is_main) const {
   if (work.groups <= 0) return {};
   const auto groups = static_cast<double>(work.groups);
   const double threads = std::ceil(work.group_threads / gpu.warp.value) * gpu.warp.value;
-  const double registers = std::min(
-      {static_cast<double>(work.registers), gpu.thread_registers.value, gpu.core_registers.value / threads});
+  const double register_limit = std::min(gpu.thread_registers.value, gpu.core_registers.value / threads);
+  const double registers = std::min(static_cast<double>(work.registers), register_limit);
+  const double pressure = (registers / register_limit) * (registers / register_limit);
 
-  Limits limits{.resident_groups = kGroupSlots};
+  Limits limits{.crowding = 1 + kCrowdingLoss * pressure * pressure * pressure * pressure,
+                .resident_groups = kGroupSlots};
   const auto limit_groups = [&](const Figure& room, double each) {
     if (each * limits.resident_groups <= room.value) return;
     limits.resident_groups = std::max(1.0, std::floor(room.value / each));
@@ -89,12 +101,14 @@ CostModel::Limits CostModel::limits(const Work& work, bool is_main) const {
                               kStartInstructions * groups * threads +
                               kTexelInstructions * texture_share_ * work.cache_bytes / 16;
   limits.arithmetic =
-      slowdown * (work.matrix_operations / gpu.matrix.value + 2 * instructions / gpu.fp32.value);
+      imbalance * work.matrix_operations / gpu.matrix.value + slowdown * 2 * instructions / gpu.fp32.value;
   limits.shared = slowdown * work.shared_traffic_bytes / gpu.shared_bandwidth.value;
-  limits.cache = imbalance * (work.cache_bytes + work.scratch_bytes) / cache_->bandwidth.value;
+  limits.cache =
+      imbalance * (kFetchedShare * work.cache_bytes + work.scratch_bytes) / cache_->bandwidth.value;
 
   const MemoryLevel& scratch = gpu.of(Storage::buffer).level_holding(work.scratch_bytes);
-  limits.memory = work.scratch_bytes / scratch.bandwidth.value;
+  limits.memory =
+      work.scratch_bytes / (is_main ? gpu.of(Storage::buffer).write_bandwidth : scratch.bandwidth).value;
   for (const Stream& stream : is_main ? std::span(streams_) : std::span<const Stream>()) {
     const auto width = static_cast<uint64_t>(
         std::min(work.patch_width > 0 ? work.patch_width : work.group_threads, stream.width));

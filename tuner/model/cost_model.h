@@ -34,6 +34,8 @@ class CostModel {
   /// The time that each of a dispatch's limits would take alone.
   struct Limits {
     double arithmetic = 0, memory = 0, cache = 0, shared = 0, waiting = 0;
+    /// A factor on them all, for registers that are nearly used up.
+    double crowding = 1;
     double resident_groups = 0, waves = 0;
     const Figure* occupancy_limit = nullptr;
     double total() const;
