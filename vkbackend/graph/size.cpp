@@ -82,6 +82,40 @@ struct Size::Formula {
     return size.formula_ ? size.formula_->terms : Polynomial{{{}, size.range_.min}};
   }
 
+  /// Terms that pull against each other, as in n - n/2, have far too wide a range when taken one by one.
+  static void tighten(Size& size) {
+    constexpr int64_t kMaxValuesTried = 1 << 13;
+    const auto has_sign = [&](bool positive) {
+      return std::ranges::any_of(size.formula_->terms, [=](const auto& term) {
+        return !term.first.empty() && (term.second > 0) == positive;
+      });
+    };
+    if (!has_sign(true) || !has_sign(false)) return;
+    std::map<int, SizeRange> symbols;
+    collect_symbols(size, symbols);
+    const auto [id, range] = *symbols.begin();
+    if (symbols.size() > 1 || range.max - range.min > kMaxValuesTried) return;
+    std::vector<int64_t> values(id + 1);
+    SizeRange seen{INT64_MAX, INT64_MIN};
+    for (values[id] = range.min; values[id] <= range.max; ++values[id]) {
+      const int64_t value = size.at(values);
+      seen = {std::min(seen.min, value), std::max(seen.max, value)};
+    }
+    size.range_ = seen;
+    if (seen.min == seen.max) size.formula_ = nullptr;
+  }
+
+  static void collect_symbols(const Size& size, std::map<int, SizeRange>& symbols) {
+    if (size.is_constant()) return;
+    for (const auto& [monomial, coefficient] : size.formula_->terms) {
+      for (const AtomPointer& atom : monomial) {
+        if (atom->kind == Atom::Kind::symbol) symbols[atom->id] = atom->range;
+        collect_symbols(atom->a, symbols);
+        collect_symbols(atom->b, symbols);
+      }
+    }
+  }
+
   static Size from(Polynomial terms) {
     std::erase_if(terms, [](const auto& term) { return term.second == 0; });
     Size size;
@@ -101,6 +135,7 @@ struct Size::Formula {
       throw InputError("A size's formula is too long. Fix more of the dimensions.");
     const bool bare = terms.size() == 1 && terms.begin()->second == 1 && terms.begin()->first.size() == 1;
     size.formula_ = std::make_shared<Formula>(Formula{std::move(terms), bare ? text : "(" + text + ")"});
+    tighten(size);
     return size;
   }
 
@@ -149,14 +184,9 @@ std::optional<int> Size::as_symbol() const {
 }
 
 void Size::add_symbols_to(std::set<int>& ids) const {
-  if (is_constant()) return;
-  for (const auto& [monomial, coefficient] : formula_->terms) {
-    for (const AtomPointer& atom : monomial) {
-      if (atom->kind == Atom::Kind::symbol) ids.insert(atom->id);
-      atom->a.add_symbols_to(ids);
-      atom->b.add_symbols_to(ids);
-    }
-  }
+  std::map<int, SizeRange> symbols;
+  Formula::collect_symbols(*this, symbols);
+  for (const auto& [id, range] : symbols) ids.insert(id);
 }
 
 std::string Size::text() const {
