@@ -134,6 +134,11 @@ class Runner {
 ExitCode run_workloads(const RunFlags& flags) {
   WorkloadOptions options = flags.work.options();
   options.inputs = load_inputs(flags.inputs);
+  std::optional<Plan> plan;
+  if (!flags.plan.empty()) {
+    plan = load_plan(flags.plan);
+    for (const auto& [name, entry] : plan->workloads) options.planned.push_back(name);
+  }
   std::vector<Workload> workloads;
   for (const std::string& text : expand_workload_lists(flags.work.workloads))
     workloads.push_back(parse_workload(text, options));
@@ -145,7 +150,7 @@ ExitCode run_workloads(const RunFlags& flags) {
   }
   check_writable(flags.output);
 
-  Runner runner(flags, flags.plan.empty() ? std::nullopt : std::optional(load_plan(flags.plan)));
+  Runner runner(flags, std::move(plan));
   const Observer observer = terminal_observer();
   bool passed = true;
   for (size_t index = 0; index < workloads.size() && !observer.cancelled(); ++index) {

@@ -6,6 +6,8 @@
 
 #include "gpuinfo/gpuinfo.h"
 #include "reports/importers.h"
+#include "workloads/onnx/import.h"
+#include "workloads/onnx/inputs.h"
 
 namespace archtune::cli {
 
@@ -20,7 +22,8 @@ CLI::Option* WorkloadFlags::add_to(CLI::App& command) {
       .add_option("--dim", dims,
                   "NAME=N or NAME=MIN:MAX, for a model's named dimension or an op's m or batch")
       ->allow_extra_args(false);
-  command.add_option("--dtype", dtype, "The type of the tensors (f32)")->check(CLI::IsMember({"f32", "f16"}));
+  command.add_option("--dtype", dtype, "The type of the tensors (f32, or a model's own)")
+      ->check(CLI::IsMember({"f32", "f16"}));
   command.add_option("--math", math, "f16 lets f32 products round their operands to fp16 (f32)")
       ->check(CLI::IsMember({"f32", "f16"}));
   command.footer(
@@ -52,7 +55,14 @@ std::optional<Profile> WorkloadFlags::find_profile(const Device& device) const {
 }
 
 Workload parse_workload(const std::string& text, const WorkloadOptions& options) {
-  return parse_op_workload(text, options);
+  if (!text.ends_with(".onnx")) return parse_op_workload(text, options);
+  Workload model = onnx::model_workload(text, options);
+  for (const auto& [name, range] : options.dims) {
+    // Not an error, since it may be meant for another workload.
+    if (!onnx::range_in_name(model.name, name))
+      print_note(fmt::format("warning: {} has no dimension '{}', and runs as {}.", text, name, model.name));
+  }
+  return model;
 }
 
 }  // namespace archtune::cli

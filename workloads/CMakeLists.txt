@@ -1,1 +1,2 @@
 archtune_library(workloads GLOB *.cpp reference/*.cpp PUBLIC archtune::vkbackend)
+add_subdirectory(onnx)

@@ -19,6 +19,8 @@ struct WorkloadOptions {
   std::map<std::string, SizeRange> dims;
   /// From `--input`. The rest are random.
   std::map<std::string, HostTensor> inputs;
+  /// The names in a plan. A model takes the ranges of one that covers its sizes, so that the plan applies.
+  std::vector<std::string> planned;
 };
 
 struct BuiltWorkload {
