@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <cmath>
 #include <memory>
 
 #include "cli/session.h"
@@ -38,6 +39,8 @@ ExitCode probe_device(ProbeFlags& flags) {
     for (const std::string& name : *names) probes_named(name);
   }
   if (!flags.config.empty()) options.config = load_probe_config(flags.config);
+  if (std::isnan(options.budget_seconds))
+    throw InputError("--budget: nan is no number of seconds. Give one such as 30.");
   check_writable(flags.output);
 
   const Stopwatch watch;

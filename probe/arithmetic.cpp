@@ -13,7 +13,7 @@ namespace archtune {
 namespace {
 
 constexpr int64_t kArithmeticValues = 8;
-constexpr int64_t kArithmeticTurns = 32;
+constexpr int64_t kArithmeticTurns = 64;
 
 double add_one(double x) { return x + 1; }
 
@@ -75,7 +75,7 @@ Job Arithmetic::job(const BoundPipeline& kernel, bool vector, int64_t steps) con
 
 Metric Arithmetic::peak_rate(Experiment& experiment, const Pipeline& pipeline, bool vector) const {
   // The most steps whose sums fp16 still holds exactly.
-  constexpr int64_t kSteps = 60;
+  constexpr int64_t kSteps = 31;
   return experiment.peak_rate(job(experiment.bind(pipeline), vector, kSteps),
                               operations * kThreads * kArithmeticValues * kArithmeticTurns * kSteps, "op/s");
 }

@@ -12,10 +12,10 @@ namespace archtune {
 namespace {
 
 std::vector<Box> group_shapes(const Experiment& experiment, const SurfaceKind& kind) {
-  std::vector<Box> shapes{{8, 8, 1}, {64, 1, 1}, {16, 4, 1}, {1, 64, 1}, {32, 8, 1}};
+  std::vector<Box> shapes{{8, 8, 1}, {64, 1, 1}, {16, 4, 1}, {1, 64, 1}, {32, 8, 1}, {4, 64, 1}, {8, 32, 1}};
   if (!experiment.quick()) shapes.insert(shapes.end(), {{32, 2, 1}, {4, 16, 1}, {2, 32, 1}, {16, 16, 1}});
   if (kind.dimensions < 3) shapes.push_back({256, 1, 1});
-  if (kind.dimensions == 3) shapes.insert(shapes.end(), {{4, 4, 4}, {16, 1, 4}});
+  if (kind.dimensions == 3) shapes.insert(shapes.end(), {{4, 4, 4}, {16, 1, 4}, {4, 16, 4}, {8, 8, 4}});
   std::erase_if(shapes, [&](const Box& shape) { return !experiment.can().fits_group(shape); });
   std::ranges::sort(shapes, {}, [](const Box& shape) { return std::pair(volume_of(shape), shape); });
   return shapes;

@@ -104,7 +104,7 @@ Probe cache_probe(const SurfaceKind& kind) {
   return {.name = kind.name("cache"),
           .summary = "Cache levels, with the size and latency of each",
           .metrics = {kind.name("cache.levels"), kind.name("latency"), kind.name("cache.l#.size"),
-                      kind.name("cache.l#.latency")},
+                      kind.name("cache.l#.latency"), kind.name("cache.l#.bandwidth")},
           .run = [kind](Experiment& experiment) { measure_caches(experiment, kind); },
           .quick = kind.dimensions == 1,
           .weight = 6,

@@ -1,6 +1,6 @@
 // The time from GLSL to a pipeline that has run once, with no cache to help.
 //
-// A kernel of 256 multiply-adds is compiled with a constant that differs each time, so that neither
+// A kernel of 512 multiply-adds is compiled with a constant that differs each time, so that neither
 // archtune's cache nor the driver's has seen it. It runs once, since some drivers finish compiling only then.
 #include <random>
 
@@ -12,12 +12,15 @@ namespace {
 
 void measure_compile_time(Experiment& experiment) {
   std::random_device entropy;
-  const auto compile_and_run = [&] {
+  std::vector<double> seconds;
+  while (std::ssize(seconds) < experiment.repeats_or(5)) {
     ShaderSpec spec = kFp32.shader(false);
     spec.defines["SALT"] = fmt::format("{}u", entropy() | 2U);
+    const Stopwatch watch;
     experiment.run(kFp32.job(experiment.kernel(spec), false, 1));
-  };
-  experiment.report("pipeline.compile_time", experiment.host_duration(compile_and_run, 5));
+    seconds.push_back(watch.seconds());
+  }
+  experiment.report("pipeline.compile_time", host_bound(summary_of(seconds, "s"), 0.04));
 }
 
 }  // namespace

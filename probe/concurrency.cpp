@@ -2,6 +2,8 @@
 //
 // The threads of one group stand side by side, each in a row of its own, and read along it one texel at a
 // time. Expect the time a texel to stay flat and then rise, once the texture unit or its cache is full.
+#include <algorithm>
+
 #include "probe/catalog.h"
 #include "probe/stream.h"
 
@@ -11,14 +13,17 @@ namespace {
 constexpr int64_t kWalkLength = 64;
 
 void measure_concurrency(Experiment& experiment, const SurfaceKind& kind) {
-  const int64_t threads = experiment.group_threads(std::min<int64_t>(
-      1024, kind.dimensions == 2 ? experiment.can().max_image_2d : experiment.can().max_image_3d));
+  const int64_t depth = kind.dimensions == 3 ? Stream::kAccesses : 1;
+  const int64_t threads = experiment.group_threads(
+      std::min<int64_t>({1024, kind.max_side(experiment.can()),
+                         kind.max_bytes(experiment) / (kWalkLength * depth * kElementBytes)}));
   const auto pipelines =
       experiment.compile({kind.shader({.name = "probes/texture_walk.comp", .group = {threads, 1, 1}}, false),
                           Stream::filler(kind)});
   for (int along = 0; along < kind.dimensions; ++along) {
     const int across = along == 0 ? 1 : 0;
-    Box extent{kWalkLength, kWalkLength, kind.dimensions == 3 ? kWalkLength : 1};
+    Box extent{depth, depth, depth};
+    extent.at(along) = kWalkLength;
     extent.at(across) = threads;
     const Stream stream(experiment, kind, extent, pipelines[1]);
     const BoundPipeline kernel = experiment.bind(pipelines[0], {stream.resource()});

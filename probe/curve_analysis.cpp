@@ -49,13 +49,17 @@ Step step_between(std::span<const CurvePoint> points, const std::vector<CurvePoi
   const CurvePoint &below = fit[past_half - 1], &above = fit[past_half];
   Step step{.x = below.x * std::pow(above.x / below.x, (level(0.5) - below.y) / (above.y - below.y)),
             .bracket = {fit[first_above(fit, level(0.25)) - 1].x, fit[first_above(fit, level(0.75))].x},
-            .extent = {fit[from].x, fit[to].x},
-            .confirmed = fit.back().x >= kPlateauSpan * fit[to].x};
-  for (const auto& point : points) {
+            .extent = {fit[from].x, fit[to].x}};
+  const std::vector<CurvePoint> measured = one_point_each_x(points);
+  int level_beyond = 0;
+  for (size_t index = 0; index < measured.size(); ++index) {
+    const CurvePoint& point = measured[index];
     if (point.x > step.x / 2 && point.y > level(0.5)) step.bracket.low = std::min(step.bracket.low, point.x);
     if (point.x < step.x * 2 && point.y < level(0.5))
       step.bracket.high = std::max(step.bracket.high, point.x);
+    if (index >= to && point.y < kLeastRise * fit[index].y) ++level_beyond;
   }
+  step.confirmed = level_beyond >= 2 && fit.back().x >= kPlateauSpan * fit[to].x;
   return step;
 }
 
@@ -92,8 +96,10 @@ double noise_near(std::span<const CurvePoint> points, double x) {
     const double fall = std::log(merged[index - 1].y / merged[index].y);
     if (fall > 0) falls.push_back(fall);
   }
-  // One or two falls may be outliers. Of more, the median is about one standard deviation.
-  return falls.size() < 3 ? 1 : std::exp(3 * median(falls));
+  std::ranges::sort(falls);
+  // One or two falls may be outliers, and so may half of a few. The median is about one standard
+  // deviation, and the lower quartile half of one.
+  return falls.size() < 3 ? 1 : std::exp(3 * std::min(median(falls), 2 * falls[(falls.size() - 1) / 4]));
 }
 
 std::vector<Step> find_steps(std::span<const CurvePoint> points) {
@@ -118,6 +124,16 @@ std::optional<Interval> find_knee(std::span<const CurvePoint> points, double ris
   const size_t risen = first_above(fit, rise * noise_near(points, fit.front().x) * fit.front().y);
   if (risen + 2 > fit.size()) return std::nullopt;
   return Interval{fit[risen - 1].x, fit[risen].x};
+}
+
+std::optional<Interval> find_jump(std::span<const CurvePoint> points) {
+  const std::vector<CurvePoint> fit = rising_fit(points);
+  if (fit.empty()) return std::nullopt;
+  const double rise = fit.back().y / fit.front().y;
+  const auto knee = find_knee(fit, std::sqrt(rise));
+  if (!knee || rise < std::max(kLeastRise, noise_near(points, knee->low))) return std::nullopt;
+  const std::vector<double> across = values_within(fit, *knee);
+  return across.back() / across.front() > std::cbrt(rise) ? knee : std::nullopt;
 }
 
 std::vector<double> values_within(std::span<const CurvePoint> points, const Interval& span) {

@@ -37,6 +37,10 @@ std::vector<Step> find_steps(std::span<const CurvePoint> points);
 /// Nothing unless two points confirm that the curve stays up.
 std::optional<Interval> find_knee(std::span<const CurvePoint> points, double rise);
 
+/// For a curve of two levels: the x values on either side of the change. Nothing unless the change is
+/// beyond the noise, sudden, and confirmed by two points.
+std::optional<Interval> find_jump(std::span<const CurvePoint> points);
+
 /// The y values measured from `span.low` to `span.high`.
 std::vector<double> values_within(std::span<const CurvePoint> points, const Interval& span);
 

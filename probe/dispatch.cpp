@@ -2,10 +2,31 @@
 //
 // An empty kernel runs with a barrier after each dispatch, and then with none between them. Last, the host
 // submits one dispatch and waits for it, over and over. Expect microseconds, less, and tens of microseconds.
+#include <future>
+
 #include "probe/catalog.h"
 
 namespace archtune {
 namespace {
+
+// The submission itself is what is timed here, so the harness, which batches within one, cannot do it.
+Metric submit_latency(Experiment& experiment, const BoundPipeline& idle) {
+  CommandList list(experiment.device());
+  list.record([&](Commands& commands) { commands.dispatch(idle, {1, 1, 1}); });
+  const auto one_round = [&] {
+    std::vector<double> seconds(31);
+    for (double& sample : seconds) {
+      const Stopwatch watch;
+      list.run();
+      sample = watch.seconds();
+    }
+    return median(seconds);
+  };
+  std::vector<double> rounds(experiment.repeats_or(9));
+  // Each on a new thread, since it matters which core waits.
+  for (double& round : rounds) round = std::async(std::launch::async, one_round).get();
+  return host_bound(summary_of(rounds, "s"), 0.08);
+}
 
 void measure_dispatch(Experiment& experiment) {
   const Job empty = experiment.empty_job();
@@ -19,10 +40,7 @@ void measure_dispatch(Experiment& experiment) {
   };
   experiment.report("dispatch.independent_latency", duration_of(experiment.time(independent), kTogether));
 
-  // The submission itself is what is timed here, so the harness, which batches within one, cannot do it.
-  CommandList list(experiment.device());
-  list.record([&](Commands& commands) { commands.dispatch(idle, {1, 1, 1}); });
-  experiment.report("dispatch.submit_latency", experiment.host_duration([&] { list.run(); }, 200));
+  experiment.report("dispatch.submit_latency", submit_latency(experiment, idle));
 }
 
 }  // namespace

@@ -143,17 +143,6 @@ int64_t Experiment::size_for(const SizedJob& job, int64_t largest, double second
   return size;
 }
 
-Metric Experiment::host_duration(const std::function<void()>& work, int repeats) const {
-  std::vector<double> seconds;
-  while (std::ssize(seconds) < plan_.settings.repeats.value_or(repeats)) {
-    plan_.checkpoint();
-    const Stopwatch watch;
-    work();
-    seconds.push_back(watch.seconds());
-  }
-  return duration_of({median(seconds), {quantile(seconds, 0.25), quantile(seconds, 0.75)}});
-}
-
 double Experiment::job_seconds() {
   if (job_seconds_ == 0) job_seconds_ = std::clamp(50 * time(empty_job()).seconds, 2e-4, 2e-3);
   return job_seconds_;
@@ -183,18 +172,18 @@ int64_t Experiment::groups_for(Job job, double seconds) {
 }
 
 Metric Experiment::peak_rate(Job job, double per_group, const std::string& unit) {
-  constexpr double kNoGain = 1.03, kLongestJob = 0.05;
-  int64_t& groups = job.groups[0];
-  Metric last;
-  for (groups = groups_for(job, std::max(job_seconds(), quick() ? 5e-4 : 1e-3));
-       groups <= can().max_group_count[0]; groups *= 2) {
-    const Timing timing = time(job);
-    Metric rate = rate_of(per_group * groups, timing, unit);
-    if (rate.value < kNoGain * last.value) return best_of(std::array{rate, last});
-    if (timing.seconds > kLongestJob) return rate;
-    last = rate;
-  }
-  return inconclusive("the rate was still rising at the most groups that one dispatch can hold");
+  constexpr double kLongestJob = 0.05;
+  std::map<int64_t, Timing> timings;
+  const auto full = sweep_to_floor({.from = groups_for(job, std::max(job_seconds(), quick() ? 5e-4 : 1e-3)),
+                                    .to = can().max_group_count[0],
+                                    .measure =
+                                        [&](int64_t groups) {
+                                          job.groups[0] = groups;
+                                          return (timings[groups] = time(job)).seconds / groups;
+                                        },
+                                    .stop = [&] { return timings.rbegin()->second.seconds > kLongestJob; }});
+  return full ? rate_of(per_group * *full, timings.at(*full), unit)
+              : inconclusive("the rate was still rising at the most groups that one dispatch can hold");
 }
 
 void Experiment::report(const std::string& name, Metric metric) {
@@ -239,6 +228,12 @@ Metric summary_of(const std::vector<double>& values, std::string unit, std::stri
           .unit = std::move(unit),
           .interval = Interval{low, high},
           .curve = std::move(curve)};
+}
+
+Metric host_bound(Metric metric, double share) {
+  metric.interval = {std::min(metric.interval->low, metric.value * (1 - share)),
+                     std::max(metric.interval->high, metric.value * (1 + share))};
+  return metric;
 }
 
 Metric inconclusive(std::string reason, std::string curve) {

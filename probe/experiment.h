@@ -59,6 +59,8 @@ class Experiment {
   const Capabilities& can() const { return device_.capabilities(); }
   bool quick() const { return plan_.quick; }
   bool running_late() const { return plan_.running_late(); }
+  /// The user's `repeats`, for a probe that takes its own samples.
+  int repeats_or(int otherwise) const { return plan_.settings.repeats.value_or(otherwise); }
   std::optional<double> known(const std::string& metric) const { return earlier_.value(metric); }
   /// Null if this run has not made the metric, whatever is stored.
   const Metric* from_this_run(const std::string& metric) const;
@@ -92,9 +94,6 @@ class Experiment {
 
   /// For work that is not a Job.
   Timing time(const TimedWork& work);
-  /// For work on the host. The interval is the middle half of the times, since the host's load moves them
-  /// all.
-  Metric host_duration(const std::function<void()>& work, int repeats) const;
   Job empty_job() const { return {kernel({.name = "probes/empty.comp"})}; }
   /// Long enough that the dispatch itself hardly counts.
   double job_seconds();
@@ -129,6 +128,8 @@ Metric ratio_of(const Metric& above, const Metric& below);
 Metric exactly(double value, std::string unit, std::string curve = "");
 /// The median, with the range as its interval.
 Metric summary_of(const std::vector<double>& values, std::string unit, std::string curve = "");
+/// Widens the interval to `share` on each side, for a figure that moves with the host's state between runs.
+Metric host_bound(Metric metric, double share);
 Metric inconclusive(std::string reason, std::string curve = "");
 /// The highest of those that are ok, or else the first.
 Metric best_of(std::span<const Metric> metrics);

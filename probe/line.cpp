@@ -7,6 +7,7 @@
 // axis.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 #include <ranges>
 
 #include "probe/catalog.h"
@@ -33,14 +34,23 @@ class LineExperiment {
                       .to = most,
                       .measure = [&](int64_t places) { return chase_.latency(scattered(places)); },
                       .resolution = 2};
-    if (!sweep_to_knee(experiment_.bounded(sweep, false), kLeastRise, points)) {
-      throw ProbeEnded(Status::inconclusive, "no number of scattered places overflowed a cache");
-    }
+    sweep_to_knee(experiment_.bounded(sweep, false), 1.4, points);
     // Pairs show most where twice as many places cost most over their own cost.
     const std::vector<CurvePoint> fit = rising_fit(points);
-    const auto gain = [&](size_t index) { return fit[index + 1].y / fit[index].y; };
-    const size_t edge = std::ranges::max(std::views::iota(size_t{0}, fit.size() - 1), {}, gain);
-    report_block("line", static_cast<int64_t>(fit[edge].x), fit[edge].y);
+    const auto gain = [&](size_t index) {
+      return index + 1 < fit.size() ? fit[index + 1].y / fit[index].y : 1;
+    };
+    const size_t edge = std::ranges::max(std::views::iota(size_t{0}, fit.size() + 1), {}, gain);
+    if (gain(edge) < kLeastRise)
+      throw ProbeEnded(Status::inconclusive, "no number of scattered places overflowed a cache");
+    // Slightly more places are clearer still, unless they overflow the cache outright.
+    const auto fuller = static_cast<int64_t>(1.25 * fit[edge].x);
+    const double fuller_seconds = chase_.latency(scattered(fuller));
+    if (fuller_seconds < std::sqrt(gain(edge)) * fit[edge].y) {
+      report_block("line", fuller, fuller_seconds);
+    } else {
+      report_block("line", static_cast<int64_t>(fit[edge].x), fit[edge].y);
+    }
     if (experiment_.quick()) return;
     const auto overflowing = static_cast<int64_t>(kOverflow * fit[edge].x);
     report_block("fetch", overflowing, (fit.front().y + chase_.latency(scattered(overflowing))) / 2);
@@ -69,11 +79,9 @@ class LineExperiment {
     // Below `together` lie the smaller steps of fetching, which are not the question here.
     std::vector<CurvePoint> above = points;
     for (CurvePoint& point : above) point.y = std::max(point.y, together);
-    const std::vector<Step> steps = find_steps(above);
-    if (steps.size() != 1 || !steps[0].confirmed || steps[0].bracket.high > 2 * steps[0].bracket.low) {
-      return inconclusive("the latency of pairs shows no one sharp step", curve);
-    }
-    return exactly(steps[0].bracket.low / kElementBytes, "count", curve);
+    const auto jump = find_jump(above);
+    return jump ? exactly(jump->low / kElementBytes, "count", curve)
+                : inconclusive("the latency of pairs shows no one sharp step", curve);
   }
 
   void report_block(const std::string& what, int64_t pairs, double together) {

@@ -75,6 +75,10 @@ void measure_matrix_units(Experiment& experiment) {
     }
   }
   const std::vector<Pipeline> pipelines = experiment.compile(specs);
+  // The clock dips as this much current is first drawn.
+  for (const Stopwatch watch; !cases.empty() && watch.seconds() < 0.15;) {
+    matrix_rate(experiment, pipelines[0], cases[0].second, threads / can.subgroup_size);
+  }
   for (const MatrixKind& kind : matrix_kinds()) {
     std::vector<Metric> rates{
         Metric::missing(Status::unsupported, "the device lists no matrix shape of these types")};

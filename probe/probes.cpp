@@ -9,14 +9,16 @@ const std::vector<Probe>& all_probes() {
   static const std::vector<Probe> probes = [] {
     std::vector<Probe> list{drift_start_probe(), dispatch_probe(), cores_probe(), warp_probe()};
     std::ranges::move(arithmetic_probes(), std::back_inserter(list));
-    list.push_back(matrix_probe());
     std::ranges::move(on_chip_probes(), std::back_inserter(list));
     list.insert(list.end(), {sync_probe(), transfer_probe(), compile_probe(), registers_probe()});
     for (const SurfaceKind& kind : kSurfaceKinds) {
-      list.insert(list.end(), {line_probe(kind), cache_probe(kind), cache_bandwidth_probe(kind),
-                               bandwidth_probe(kind), vector_width_probe(kind)});
+      list.insert(list.end(), {line_probe(kind), cache_probe(kind), cache_bandwidth_probe(kind)});
       if (kind.dimensions > 1) list.push_back(concurrency_probe(kind));
     }
+    // The clock swings by some percent for a while after matrix work, so what follows must not hang on it.
+    list.push_back(matrix_probe());
+    for (const SurfaceKind& kind : kSurfaceKinds) list.push_back(bandwidth_probe(kind));
+    for (const SurfaceKind& kind : kSurfaceKinds) list.push_back(vector_width_probe(kind));
     list.push_back(drift_end_probe());
     return list;
   }();

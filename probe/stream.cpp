@@ -23,7 +23,15 @@ Box Stream::largest(const Experiment& experiment, const SurfaceKind& kind) {
   if (kind.max_bytes(experiment) < kLeastBytes) {
     throw ProbeEnded(Status::unsupported, "the device has too little memory to stream through");
   }
-  return compact_grid(std::max(kind.dimensions, 2), kind.max_bytes(experiment) / kind.element_bytes());
+  Box extent = compact_grid(std::max(kind.dimensions, 2), kind.max_bytes(experiment) / kind.element_bytes());
+  // Images are stored in tall tiles. In a narrow one, the groups that run together cover whole tiles.
+  const int64_t narrow = kind.dimensions == 2 ? 2048 : 128;
+  const int64_t limit = kind.max_side(experiment.can());
+  int64_t& outermost = extent.at(kind.dimensions - 1);
+  for (int axis = 0; axis + 1 < kind.dimensions; ++axis) {
+    for (; extent.at(axis) > narrow && 2 * outermost <= limit; extent.at(axis) /= 2) outermost *= 2;
+  }
+  return extent;
 }
 
 Stream::Stream(Experiment& experiment, const SurfaceKind& kind, const Box& extent, const Pipeline& filler)

@@ -15,7 +15,7 @@ class Stream {
   /// What the constructor fills with.
   static ShaderSpec filler(const SurfaceKind& kind);
 
-  /// Every side of `extent` is a power of two, and 8 at least; the outermost is 64 at least.
+  /// Every side of `extent` is a power of two, and 8 at least; the height in 2D is 64 at least.
   Stream(Experiment& experiment, const SurfaceKind& kind, const Box& extent, const Pipeline& filler);
   /// The extent of the largest stream that the device allows.
   static Box largest(const Experiment& experiment, const SurfaceKind& kind);

@@ -6,12 +6,16 @@
 
 namespace archtune {
 
+int64_t SurfaceKind::max_side(const Capabilities& can) const {
+  return std::bit_floor<uint64_t>(
+      std::min<int64_t>(dimensions == 2 ? can.max_image_2d : can.max_image_3d, 1 << 15));
+}
+
 int64_t SurfaceKind::max_bytes(const Experiment& experiment) const {
   const Capabilities& can = experiment.can();
-  const auto side = [](int64_t limit) { return std::bit_floor<uint64_t>(std::min<int64_t>(limit, 1 << 15)); };
-  const int64_t addressable = dimensions == 1   ? can.max_storage_buffer_bytes
-                              : dimensions == 2 ? element_bytes() * std::pow(side(can.max_image_2d), 2)
-                                                : element_bytes() * std::pow(side(can.max_image_3d), 3);
+  const int64_t addressable = dimensions == 1
+                                  ? can.max_storage_buffer_bytes
+                                  : element_bytes() * std::llround(std::pow(max_side(can), dimensions));
   // An image takes more memory than its texels.
   return std::bit_floor<uint64_t>(
       std::min({addressable, experiment.memory_share(), can.max_allocation_bytes / 2}));

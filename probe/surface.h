@@ -21,6 +21,8 @@ struct SurfaceKind {
   /// "buffer.latency" from "latency".
   std::string name(std::string_view part) const { return fmt::format("{}.{}", storage, part); }
   int64_t element_bytes() const { return 4 * words; }
+  /// Of a texture: a power of two.
+  int64_t max_side(const Capabilities& can) const;
   /// The largest power of two that the device's limits and the probe's share of memory allow.
   int64_t max_bytes(const Experiment& experiment) const;
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 namespace archtune {
 namespace {
@@ -48,12 +49,17 @@ std::vector<int64_t> inside_rises(std::span<const CurvePoint> points, double res
   return xs;
 }
 
-// A spell of other work on the device looks like a step, but not twice in the same place.
+// A spell of other work on the device looks like a step, but not twice in the same place. So the top of each
+// step is measured again, and so is any point that is well above the next.
 std::vector<int64_t> to_repeat(std::span<const CurvePoint> points) {
+  std::set<double> doubtful;
+  for (const Step& step : find_steps(points)) doubtful.insert(step.bracket.high);
+  for (size_t index = 1; index < points.size(); ++index) {
+    if (points[index - 1].y > std::sqrt(kLeastRise) * points[index].y) doubtful.insert(points[index - 1].x);
+  }
   std::vector<int64_t> xs;
-  for (const Step& step : find_steps(points)) {
-    const double top = step.bracket.high;
-    if (values_within(points, {top, top}).size() == 1) xs.push_back(static_cast<int64_t>(top));
+  for (const double x : doubtful) {
+    if (values_within(points, {x, x}).size() == 1) xs.push_back(static_cast<int64_t>(x));
   }
   return xs;
 }
@@ -63,8 +69,8 @@ std::vector<int64_t> to_repeat(std::span<const CurvePoint> points) {
 void sweep_steps(const Sweep& sweep, std::vector<CurvePoint>& points) {
   std::vector<int64_t> xs = doublings(sweep);
   while (!xs.empty() && measure_all(sweep, xs, points)) {
-    xs = inside_rises(points, sweep.resolution);
-    if (xs.empty()) xs = to_repeat(points);
+    xs = to_repeat(points);
+    if (xs.empty()) xs = inside_rises(points, sweep.resolution);
   }
 }
 
@@ -82,6 +88,17 @@ std::optional<Interval> sweep_to_knee(const Sweep& sweep, double rise, std::vect
     if (const auto gap = find_knee(assumed, rise)) divide_gap(*gap, sweep.batch, sweep.resolution, xs);
     if (xs.empty() || !measure_all(sweep, xs, points)) return find_knee(points, rise);
   }
+}
+
+std::optional<int64_t> sweep_to_floor(const Sweep& sweep) {
+  double last = INFINITY;
+  for (int64_t x = sweep.from; x <= sweep.to; x *= 2) {
+    const double cost = sweep.measure(x);
+    if (cost > last) return x / 2;
+    if (cost > 0.97 * last || sweep.stop()) return x;
+    last = cost;
+  }
+  return std::nullopt;
 }
 
 }  // namespace archtune

@@ -21,13 +21,17 @@ struct Sweep {
   std::function<bool()> stop = [] { return false; };
 };
 
-// Each adds its points to `points` as it goes, and keeps them in order of x.
+// These two add their points to `points` as they go, and keep them in order of x.
 
-/// Covers the whole range, refines every rise, and measures the top of each step twice.
+/// Covers the whole range, refines every rise, and measures doubtful points twice.
 /// Read the result with find_steps.
 void sweep_steps(const Sweep& sweep, std::vector<CurvePoint>& points);
 
 /// Goes only until a knee of `rise` is confirmed, then narrows it. Gives what find_knee gives.
 std::optional<Interval> sweep_to_knee(const Sweep& sweep, double rise, std::vector<CurvePoint>& points);
+
+/// For a cost that falls as a device fills: doubles x until that saves under 3%, or the sweep is stopped.
+/// Gives the x of least cost; nothing if the cost still fell at the end of the range.
+std::optional<int64_t> sweep_to_floor(const Sweep& sweep);
 
 }  // namespace archtune

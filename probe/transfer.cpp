@@ -4,6 +4,7 @@
 // on a discrete GPU, and half that of memory where the two share it. The data is checked after the round
 // trip.
 #include <algorithm>
+#include <cstring>
 
 #include "formats/host_tensor.h"
 #include "probe/catalog.h"
@@ -11,25 +12,38 @@
 namespace archtune {
 namespace {
 
-void measure_transfer(Experiment& experiment) {
-  const Buffer on_device(experiment.device(), std::min(experiment.memory_share() / 4, 32 * kMiB));
+// The rates up and down, through newly mapped memory.
+std::array<Metric, 2> round_trip(Experiment& experiment, const Buffer& on_device, const HostTensor& data) {
   const Staging up(experiment.device(), on_device, MemoryUse::upload);
   const Staging down(experiment.device(), on_device, MemoryUse::download);
-  const HostTensor data = HostTensor::random(DType::f32, {on_device.size() / 4}, 1);
   up.write([&](std::span<std::byte> mapped) { std::ranges::copy(data.bytes, mapped.begin()); });
   const auto rate = [&](const Staging& staging) {
     const TimedWork copy = [&](Commands& commands, int64_t) {
       staging.record(commands);
       commands.full_barrier();
     };
-    return rate_of(on_device.size(), experiment.time(copy), "B/s");
+    return host_bound(rate_of(on_device.size(), experiment.time(copy), "B/s"), 0.02);
   };
-  const Metric upload_rate = rate(up), download_rate = rate(down);
-  if (!std::ranges::equal(down.read().first(data.bytes.size()), data.bytes)) {
+  std::array<Metric, 2> rates{rate(up), rate(down)};
+  if (std::memcmp(down.read().data(), data.bytes.data(), data.bytes.size()) != 0) {
     throw ProbeEnded(Status::failed, "the data that came back from the device was not what was sent");
   }
-  experiment.report("transfer.upload_bandwidth", upload_rate);
-  experiment.report("transfer.download_bandwidth", download_rate);
+  return rates;
+}
+
+void measure_transfer(Experiment& experiment) {
+  const int64_t words = std::min(experiment.memory_share() / 4, 32 * kMiB) / 4;
+  const Buffer on_device(experiment.device(), 4 * words);
+  const HostTensor data = HostTensor::random(DType::f32, {words}, 1);
+  // Where the host's pages lie matters by some percent, so the best of several places counts.
+  std::vector<Metric> uploads, downloads;
+  for (int place = 0; place < 4 && (place == 0 || !experiment.running_late()); ++place) {
+    const auto [up, down] = round_trip(experiment, on_device, data);
+    uploads.push_back(up);
+    downloads.push_back(down);
+  }
+  experiment.report("transfer.upload_bandwidth", best_of(uploads));
+  experiment.report("transfer.download_bandwidth", best_of(downloads));
 }
 
 }  // namespace

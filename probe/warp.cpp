@@ -40,7 +40,7 @@ Metric warp_by_timing(Experiment& experiment, const Pipeline& pipeline, int64_t 
   for (const Timing& timing : experiment.time(runs)) {
     points.push_back({static_cast<double>(1 << points.size()), operations / timing.interval.low});
   }
-  const auto knee = find_knee(points, 1.5);
+  const auto knee = find_jump(points);
   return knee ? exactly(knee->high, "count", curve)
               : inconclusive("branching costs the same for runs of any length", curve);
 }

@@ -16,7 +16,8 @@ int packed_dot(int a, int b, spirv_literal int format);
 #endif
 
 void main() {
-  const TYPE one = TYPE(push.one);
+  // Components that look equal would be read from one register, which halves packed fp16 on some GPUs.
+  const TYPE one = TYPE(1 + (push.one - 1) * ivec4(1, 2, 3, 4));
   // Starts differ between threads and components, or a compiler would compute one for all.
   const int lane = (GROUP_THREADS - 1 - local_index()) & 15;
   TYPE chains[CHAINS];

@@ -1,0 +1,1 @@
+archtune_test(analysis LIBRARIES archtune::gpuinfo)
