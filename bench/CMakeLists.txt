@@ -9,3 +9,7 @@ endif()
 add_executable(tuner_quality tuner_quality.cpp)
 archtune_configure(tuner_quality)
 target_link_libraries(tuner_quality PRIVATE archtune::tuner archtune::workloads)
+
+add_executable(graph_overhead graph_overhead.cpp)
+archtune_configure(graph_overhead)
+target_link_libraries(graph_overhead PRIVATE archtune::vkbackend)

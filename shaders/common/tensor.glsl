@@ -67,15 +67,14 @@ layout(binding = T_BINDING) uniform T_KIND(isampler) T(texels);
 #endif
 T_QUAD T(load)(int address) { return texelFetch(T(texels), T(texel)(address), 0); }
 #else
+#if T_FLOAT
+layout(binding = T_BINDING, T_FORMAT) uniform T_ACCESS T_KIND(image) T(texels);
+#else
+layout(binding = T_BINDING, T_FORMAT) uniform T_ACCESS T_KIND(iimage) T(texels);
+#endif
 #if T_HALF
-layout(binding = T_BINDING, rgba16f) uniform T_ACCESS T_KIND(image) T(texels);
 void T(put)(int address, vec4 quad) { imageStore(T(texels), T(texel)(address), saturate_half(quad)); }
 #else
-#if T_FLOAT
-layout(binding = T_BINDING, rgba32f) uniform T_ACCESS T_KIND(image) T(texels);
-#else
-layout(binding = T_BINDING, rgba32i) uniform T_ACCESS T_KIND(iimage) T(texels);
-#endif
 void T(put)(int address, T_QUAD quad) { imageStore(T(texels), T(texel)(address), quad); }
 #endif
 #if T_READS
@@ -118,6 +117,7 @@ uvec4 T(halves8)(int address) { return uvec4(T(halves)(address), T(halves)(addre
 #undef T_DIMENSIONS
 #undef T_WIDTH
 #undef T_HEIGHT
+#undef T_FORMAT
 #undef T_QUAD
 #undef T_ELEMENT
 #undef T_ACCESS

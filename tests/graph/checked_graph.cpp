@@ -86,6 +86,11 @@ HostTensor counting(const Extents& shape, DType dtype) {
   return integers(shape, values, dtype);
 }
 
+int seeds(int usual) {
+  const char* asked = std::getenv("ARCHTUNE_TEST_SEEDS");
+  return asked != nullptr ? std::stoi(asked) : usual;
+}
+
 const Device& minimal_device() {
   static const Device device = open_layered_device({.imitate = "minimum"});
   return device;

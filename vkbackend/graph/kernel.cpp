@@ -184,11 +184,12 @@ ShaderSpec Kernel::spec(std::span<const Placement> placements) const {
     text += fmt::format(
         "#define T(word) word##_{}\n#define T_BINDING {}\n#define T_HALF {:d}\n#define T_FLOAT {:d}\n#define "
         "T_READS {:d}\n"
-        "#define T_WRITES {:d}\n#define T_DIMENSIONS {}\n#define T_WIDTH {}u\n#define T_HEIGHT {}u\n"
+        "#define T_WRITES {:d}\n#define T_DIMENSIONS {}\n#define T_WIDTH {}u\n#define T_HEIGHT {}u\n#define "
+        "T_FORMAT {}\n"
         "#include \"common/tensor.glsl\"\n",
         use->name, use->binding, use->dtype == DType::f16, is_float(use->dtype), use->access != Access::write,
         use->access != Access::read, texture ? placement.image.dimensions : 1, placement.image.extent[0],
-        placement.image.extent[1]);
+        placement.image.extent[1], name_of(placement.image.format));
   }
   spec.defines["TEXTURE_WIDTH"] = std::to_string(largest ? largest->extent[0] : 0);
   spec.includes["kernel.glsl"] = std::move(text);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "support/error.h"
 #include "support/numbers.h"
 #include "vkbackend/device/timing.h"
 #include "vkbackend/graph/host_layout.h"
@@ -175,13 +176,21 @@ void Memory::queue_write(int block, const HostTensor* data) {
        }});
 }
 
+void Memory::require_host_layout(int block) const {
+  if (placements_[block].image.format == TexelFormat::rgba8)
+    throw InputError(
+        "A tensor in an rgba8 image cannot be copied to or from the host. Use the image itself.");
+}
+
 void Memory::write(int block, const HostTensor& data) {
+  require_host_layout(block);
   finish_prepack();
   queue_write(block, &data);
   finish_prepack();
 }
 
 HostTensor Memory::read(int block, SymValues sizes) const {
+  require_host_layout(block);
   return read_block(program_.blocks[block], sizes, download(device_, resource(block)));
 }
 

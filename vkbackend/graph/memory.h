@@ -49,6 +49,7 @@ class Memory {
   Buffer lasting_buffer(int64_t bytes);
   Resource lasting_resource(int block);
   void share_intermediates(const std::vector<int>& blocks);
+  void require_host_layout(int block) const;
   void queue_write(int block, const HostTensor* data);
 
   Device device_;

@@ -104,7 +104,11 @@ std::vector<Placement> place_blocks(const Program& program, const Capabilities& 
 Placement place_in(const Block& block, const Resource& resource) {
   const auto* image = std::get_if<Image>(&resource);
   const TexelFormat format = texel_format_of(block.whole.dtype);
-  if (size_of(resource) < block.max_bytes() || (image != nullptr && image->shape().format != format)) {
+  const auto holds_block = [&](const ImageShape& shape) {
+    return (shape.format == format || (shape.format == TexelFormat::rgba8 && is_float(block.whole.dtype))) &&
+           shape.texels() * texel_bytes(format) >= block.max_bytes();
+  };
+  if (image != nullptr ? !holds_block(image->shape()) : size_of(resource) < block.max_bytes()) {
     throw InputError(
         "This resource cannot hold a {} tensor of shape {}. Bind a buffer or an {} image of at least {} "
         "bytes.",

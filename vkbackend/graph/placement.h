@@ -26,6 +26,7 @@ std::vector<Placement> place_blocks(const Program& program, const Capabilities& 
                                     std::optional<Storage> forced = std::nullopt);
 
 /// The placement of a block in an app's own resource. Throws InputError if it cannot hold the block.
+/// An rgba8 image holds floats from 0 to 1.
 Placement place_in(const Block& block, const Resource& resource);
 
 }  // namespace archtune
