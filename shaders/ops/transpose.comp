@@ -15,8 +15,8 @@ void main() {
   if (group_index() >= GROUPS) return;
   ivec2 tiles = max(ivec2(CEIL_DIV(ACROSS, 4 * WIDTH), CEIL_DIV(DOWN, 4 * HEIGHT)), 1);
   int plane = DIV(group_index(), tiles.x * tiles.y), index = MOD(group_index(), tiles.x * tiles.y);
-  ivec2 corner = 4 * ivec2(WIDTH, HEIGHT) * (DOWN_FIRST == 1 ? ivec2(DIV(index, tiles.y), MOD(index, tiles.y))
-                                                             : ivec2(MOD(index, tiles.x), DIV(index, tiles.x)));
+  index = patch_order(index, tiles.x * tiles.y, tiles.x, 1, min(BAND, tiles.y));
+  ivec2 corner = 4 * ivec2(WIDTH, HEIGHT) * ivec2(MOD(index, tiles.x), DIV(index, tiles.x));
   // Unstaged, a subgroup has to cover a few quads each way.
   int cell = STAGED == 1 ? local_index() : patch_order(local_index(), GROUP_THREADS, WIDTH, min(WIDTH, 8), HEIGHT);
   ivec2 square = ivec2(MOD(cell, WIDTH), DIV(cell, WIDTH));

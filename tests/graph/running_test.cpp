@@ -35,6 +35,15 @@ TEST(SymInts, ResizingNeitherAllocatesNorCompiles) {
   EXPECT_THAT([&] { graph.execute(); }, throws_with<InputError>("set_input"));
 }
 
+TEST(SymInts, ANegativeSizeIsRefused) {
+  ComputeGraph graph(test_device());
+  const SymInt n = graph.add_symint("n", {0, 8});
+  graph.add_output("y", ops::iota(graph, n - 2));
+  graph.prepare();
+  graph.set_symint(n, 1);
+  EXPECT_THAT([&] { graph.execute(); }, throws_with<InputError>("negative"));
+}
+
 TEST(SymInts, APlanMayGiveEachRangeItsOwnKernel) {
   const Device device = open_layered_device(
       {.fault = Fault::wrong_output, .culprit = {.group = {64, 1, 1}}, .wrong_one_in = 1});

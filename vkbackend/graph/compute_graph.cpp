@@ -197,6 +197,13 @@ void ComputeGraph::check_runnable() const {
 }
 
 void ComputeGraph::record_execution(Commands& commands) const {
+  for (const Block& block : built_.blocks) {
+    if (std::ranges::any_of(block.whole.shape,
+                            [&](const Size& size) { return size.min() < 0 && size.at(sizes_) < 0; })) {
+      throw InputError("The SymInts now give a tensor the shape {}. Set them so that no size is negative.",
+                       shape_text(extents_at(block.whole.shape, sizes_)));
+    }
+  }
   const auto transfer = [&](const std::map<int, Staging>& stagings) {
     for (const auto& [index, staging] : stagings) {
       const Block& block = built_.blocks[index];

@@ -6,6 +6,9 @@
 namespace archtune {
 namespace {
 
+/// Groups take tiles down a band of this many before they move across. Any band is cut to the plane.
+constexpr int64_t kAllTheWayDown = 1 << 20;
+
 /// A thread turns a square of 4 by 4 elements. Squares lie `across` along the input's packed axis and `down`
 /// along the output's, and the other axes make planes.
 struct Squares {
@@ -42,23 +45,26 @@ Variant squares_variant(const OpContext& context, bool staged) {
     const int64_t groups = planes * ceil_div(across, width) * ceil_div(down, height);
     const bool filled = 2 * groups * threads <= 3 * planes * across * down;
     const bool coalesced = width >= std::min<int64_t>(across, 4) && height >= std::min<int64_t>(down, 4);
-    return Estimate{.main = {.groups = groups,
-                             .group_threads = threads,
-                             .patch_width = width,
-                             .shared_bytes = shared,
-                             .instructions = groups * threads *
-                                             (60 + (staged ? 30 : 0) + 32.0 * context.node.tail.size()),
-                             .cache_bytes = bytes,
-                             .shared_traffic_bytes = staged ? 128.0 * groups * threads : 0,
-                             .barriers = staged ? 1.0 : 0},
-                    .sensible = coalesced && (filled || (threads == 64 && !staged && width < 2 * across)) &&
-                                (!staged || height >= 8)};
+    const bool distinct =
+        values[2] == kAllTheWayDown || (values[2] < ceil_div(down, height) && width < across);
+    return Estimate{
+        .main = {.groups = groups,
+                 .group_threads = threads,
+                 .patch_width = width,
+                 .shared_bytes = shared,
+                 .instructions =
+                     groups * threads * (60 + (staged ? 30 : 0) + 32.0 * context.node.tail.size()),
+                 .cache_bytes = bytes,
+                 .shared_traffic_bytes = staged ? 128.0 * groups * threads : 0,
+                 .barriers = staged ? 1.0 : 0},
+        .sensible = distinct && coalesced && (filled || (threads == 64 && !staged && width < 2 * across)) &&
+                    (!staged || height >= 8)};
   };
   const auto kernels = [squares, staged, &context](Values values) {
     const auto& [x, y, from, to, plane_sizes] = squares;
     Kernel kernel("ops/transpose.comp", values[0], squares.groups(values[1], values[0] / values[1]));
     kernel.define("WIDTH", values[1])
-        .define("DOWN_FIRST", values[2])
+        .define("BAND", values[2])
         .define("STAGED", staged ? 1 : 0)
         .define("ACROSS", x.shape[from])
         .define("DOWN", x.shape[to])
@@ -73,7 +79,7 @@ Variant squares_variant(const OpContext& context, bool staged) {
   return {.name = staged ? "staged" : "squares",
           .parameters = {{"threads", {256, 128, 64, 512}},
                          {"width", {16, 8, 32, 4, 64, 2, 1}},
-                         {"down_first", {0, 1}}},
+                         {"band", {kAllTheWayDown, 1, 8, 32}}},
           .estimate = estimate,
           .kernels = kernels};
 }

@@ -194,7 +194,7 @@ Tensor argmin(ComputeGraph& graph, const Tensor& x, int64_t axis, const ArgOptio
 
 // A user's own GLSL.
 
-/// `source` starts with `#version 450` and `#include "kernel.glsl"`; see docs/graph.md.
+/// `source` starts with `#version 450` and `#include "kernel.glsl"`; see docs/ops.md.
 struct CustomShader {
   std::string name, source;
   /// Tensors and ParamsBuffers. Each gets `load_NAME(address)` for a quad, `at_NAME(address)` for an element,
