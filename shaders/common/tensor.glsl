@@ -73,7 +73,10 @@ layout(binding = T_BINDING, T_FORMAT) uniform T_ACCESS T_KIND(image) T(texels);
 layout(binding = T_BINDING, T_FORMAT) uniform T_ACCESS T_KIND(iimage) T(texels);
 #endif
 #if T_HALF
-void T(put)(int address, vec4 quad) { imageStore(T(texels), T(texel)(address), saturate_half(quad)); }
+// A store may round toward zero, and that bias adds up over a network's layers.
+void T(put)(int address, vec4 quad) {
+  imageStore(T(texels), T(texel)(address), unpack_halves(pack_halves(saturate_half(quad))));
+}
 #else
 void T(put)(int address, T_QUAD quad) { imageStore(T(texels), T(texel)(address), quad); }
 #endif
