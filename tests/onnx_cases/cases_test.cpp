@@ -71,8 +71,11 @@ std::ostream& operator<<(std::ostream& stream, const Suite& suite) { return stre
 class OnnxSuite : public ::testing::TestWithParam<Suite> {};
 
 // ARCHTUNE_ONNX_CASE picks the cases whose names contain it, and shows why any is refused.
+// ARCHTUNE_ONNX_TESTDATA names the cases of another release of ONNX.
 TEST_P(OnnxSuite, EachCasePassesOrIsRefused) {
-  const fs::path root = fs::path("/usr/share/libonnx-testdata/data") / GetParam().folder;
+  const char* other = std::getenv("ARCHTUNE_ONNX_TESTDATA");
+  const fs::path root =
+      fs::path(other != nullptr ? other : "/usr/share/libonnx-testdata/data") / GetParam().folder;
   ASSERT_TRUE(fs::exists(root)) << "Install libonnx-testdata, as scripts/setup.sh does.";
   const char* only = std::getenv("ARCHTUNE_ONNX_CASE");
   const auto failures = [] {
@@ -98,7 +101,7 @@ TEST_P(OnnxSuite, EachCasePassesOrIsRefused) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Onnx, OnnxSuite,
-                         ::testing::Values(Suite{"node", 683}, Suite{"pytorch-converted", 76},
+                         ::testing::Values(Suite{"node", 684}, Suite{"pytorch-converted", 76},
                                            Suite{"pytorch-operator", 30}, Suite{"simple", 7}));
 
 /// Each named dimension runs from 1 to its largest size in the data sets.

@@ -58,12 +58,8 @@ Array gather_array(const Array& x, const Array& indices, int axis) {
   shape.insert(shape.erase(shape.begin() + axis), indices.shape().begin(), indices.shape().end());
   std::vector<Array::Run> runs;
   for (int64_t row = 0; checked_count(shape) > 0 && row < outer; ++row) {
-    for (const Size& size : indices.sizes()) {
-      const int64_t index = size.min();
-      if (index < -length || index >= length)
-        throw InputError("Index {} is outside an axis of {}. Export the model again.", index, length);
-      runs.push_back({&x, (row * length + (index < 0 ? index + length : index)) * inner, inner});
-    }
+    for (const Size& index : indices.sizes())
+      runs.push_back({&x, (row * length + checked_index(index.min(), length)) * inner, inner});
   }
   return Array::joined(x.type(), shape, runs);
 }
@@ -74,6 +70,12 @@ int64_t fixed(const Size& size) {
   if (!size.is_constant())
     throw InputError("A size that it needs fixed depends on a dimension with a range. Give that one size.");
   return size.min();
+}
+
+int64_t checked_index(int64_t index, int64_t length) {
+  if (index < -length || index >= length)
+    throw InputError("Index {} is outside an axis of {}. Export the model again.", index, length);
+  return index < 0 ? index + length : index;
 }
 
 std::vector<int64_t> axes_between(int64_t first, int64_t last) {

@@ -94,6 +94,8 @@ class Builder {
 
 /// Throws InputError if it depends on a dimension with a range.
 int64_t fixed(const Size& size);
+/// Counts a negative one from the end. Throws InputError if it is outside.
+int64_t checked_index(int64_t index, int64_t length);
 /// From `first` up to, but without, `last`.
 std::vector<int64_t> axes_between(int64_t first, int64_t last);
 

@@ -43,6 +43,32 @@ Value convert_gather_nd(Call& call) {
   return build.gather(build.merge_axes(x, 0, depth), build.expand(flat, shape), 0);
 }
 
+/// Exporters write assignments to slices this way. With indices known, it is a Gather from the data's rows
+/// followed by the updates'.
+Value convert_scatter_nd(Call& call) {
+  Builder& build = call.build;
+  const Value &x = call.input(0), &indices = call.input(1), &updates = call.input(2);
+  const int depth = x.axis(std::max<int64_t>(indices.length(-1).min(), 1) - 1) + 1;
+  const Value rows = build.merge_axes(x, 0, depth);
+  const Array& targets = call.known(1);
+  const int64_t count = targets.count() / depth;
+  Shape update_shape = rows.shape();
+  update_shape[0] = count;
+  std::vector<int64_t> sources = axes_between(0, fixed(rows.length(0)));
+  for (int64_t update = 0; update < count; ++update) {
+    int64_t row = 0;
+    for (int axis = 0; axis < depth; ++axis) {
+      const int64_t length = fixed(x.length(axis));
+      row = row * length + checked_index(fixed(targets.size(update * depth + axis)), length);
+    }
+    sources[row] = std::ssize(sources) + update;
+  }
+  const Value all = build.concat({rows, build.reshape(updates, update_shape)}, 0);
+  return build.reshape(
+      build.gather(all, Array::of_sizes(Type::i64, {std::ssize(sources)}, shape_from(sources)), 0),
+      x.shape());
+}
+
 Value convert_trilu(Call& call) {
   const Value diagonal = call.has_input(1) ? call.build.reshape(call.input(1), {}) : Value::size(0);
   const Value kept = call.build.apply(call.integer("upper", 1) != 0 ? "greater_equal" : "less_equal",
@@ -101,6 +127,7 @@ std::vector<Converter> indexing_converters() {
        "vv", "axis"},
       {"GatherElements", convert_gather_elements, "vv", "axis"},
       {"GatherND", convert_gather_nd, "vv", "batch_dims"},
+      {"ScatterND", convert_scatter_nd, "vkv", "reduction=none"},
       {"Trilu", convert_trilu, "vv", "upper"},
       {"EyeLike", convert_eye_like, "v", "dtype k"},
       {"OneHot", convert_one_hot, "vkv", "axis"},
