@@ -62,7 +62,7 @@ std::vector<Tunable> read_tunables(const TuneFlags& flags, const WorkloadOptions
   std::vector<Tunable> tunables;
   std::map<std::string, SizeRange> unused = options.dims;
   for (const std::string& text : expand_workload_lists(flags.work.workloads)) {
-    if (!text.ends_with(".json")) {
+    if (!CLI::detail::to_lower(text).ends_with(".json")) {
       tunables.emplace_back(parse_workload(text, options));
       unused.clear();
       continue;

@@ -91,7 +91,11 @@ Tuning tune_kernel(const Device& device, const KernelDescription& kernel, const 
   tuning.entry.default_time = verdict.default_time;
   tuning.entry.trials = std::ssize(result.trials);
   tuning.entry.search_seconds = stopwatch.seconds();
-  tuning.kernels = {{tuning.name, verdict, tuning.entry.space_size, std::move(result.trials)}};
+  ShaderSpec shader = launches.launch(verdict.winner.parameters).shader;
+  for (size_t axis = 0; axis < kGroupMacros.size(); ++axis)
+    shader.defines[kGroupMacros[axis]] = std::to_string(shader.group[axis]);
+  tuning.kernels = {
+      {tuning.name, verdict, tuning.entry.space_size, std::move(result.trials), {}, shader.defines}};
   return tuning;
 }
 

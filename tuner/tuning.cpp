@@ -26,9 +26,10 @@ std::string header_text(const KernelReport& kernel, const DeviceInfo& device) {
   std::string text = "// Chosen by archtune for " + comment_text(kernel.name) + ", kernel " +
                      comment_text(verdict.winner.variant) + ",\n// on " +
                      comment_text(device.name + " (" + device.driver + ")") + ".\n";
-  for (const auto& [name, value] : verdict.winner.parameters) {
-    text += "#define " + name + " " + std::to_string(value) + "\n";
-  }
+  std::map<std::string, std::string> defines = kernel.defines;
+  for (const auto& [name, value] : verdict.winner.parameters) defines[name] = std::to_string(value);
+  for (const auto& [name, value] : defines)
+    text.append("#define ").append(name).append(" ").append(value).append("\n");
   return text;
 }
 

@@ -18,6 +18,8 @@ struct KernelReport {
   std::vector<Trial> trials;
   /// The figures of the profile that decide the winner's predicted time, a line each.
   std::vector<std::string> explanation;
+  /// What else a user's shader was compiled with: its sizes, its workgroup and the names of storages.
+  std::map<std::string, std::string> defines;
 };
 
 struct Tuning {
@@ -31,7 +33,7 @@ struct Tuning {
 
 /// For a terminal. `explain` adds the reasons, and every trial with its predicted and measured time.
 std::string summary_text(const Tuning& tuning, bool explain);
-/// The winner's parameters as `#define`s, for C, C++ and GLSL.
+/// The winner's parameters and `defines` as `#define`s, for C, C++ and GLSL.
 std::string header_text(const KernelReport& kernel, const DeviceInfo& device);
 /// The trials in Kernel Tuner's cache format.
 std::string kernel_tuner_cache_text(const KernelReport& kernel, const DeviceInfo& device);

@@ -57,16 +57,16 @@ TEST(Prediction, ABandwidthBoundGraphMovesToTheFasterStorage) {
   EXPECT_EQ(storage_with(4e11, 2e11), Storage::buffer);
 }
 
-TEST(Prediction, MoreCoresGetSmallerTilesOrMoreSplits) {
-  ComputeGraph graph(test_device());
-  graph.add_output("y", int4_layer(graph, graph.add_input("x", DType::f32, {64, 4096}), 128));
-  const auto choice_with = [&](double cores) {
-    return only_node(
-               Tuner(test_device(), profile_with({{"core.count", cores}, {"warp.size", 32}})).predict(graph))
-        .ranges.at(0)
-        .kernel;
+TEST(Prediction, MoreCoresGetSmallerTilesAndMoreSplits) {
+  const auto choice_with = [&](double cores, int64_t m, int64_t n, int64_t k) {
+    ComputeGraph graph(test_device());
+    graph.add_output("y", int4_layer(graph, graph.add_input("x", DType::f32, {m, k}), n));
+    const Profile profile = profile_with({{"core.count", cores}, {"warp.size", 32}});
+    return only_node(Tuner(test_device(), profile).predict(graph)).ranges.at(0).kernel.parameters;
   };
-  EXPECT_NE(choice_with(2), choice_with(256));
+  const auto tile_area = [](const Setting& setting) { return setting.at("rows") * setting.at("columns"); };
+  EXPECT_GT(tile_area(choice_with(2, 512, 512, 64)), tile_area(choice_with(256, 512, 512, 64)));
+  EXPECT_LT(choice_with(2, 256, 256, 4096).at("split"), choice_with(256, 256, 256, 4096).at("split"));
 }
 
 TEST(Prediction, AnEmptyProfileGivesAPlanThatRunsAndSaysWhatWasAssumed) {
@@ -134,6 +134,16 @@ TEST(GraphTuning, ANewShapeTriesItsNeighboursWinnerEarly) {
       .add(far.program().nodes[0], {}, {"quads", {{"threads", 512}, {"per_thread", 2}}});
   const Tuning tuning = Tuner(device, {}).tune(doubling_graph(device, {24000}), {.trials = 3});
   EXPECT_THAT(tuning.kernels.at(0).trials, ::testing::Contains(::testing::Field(&Trial::choice, unusual)));
+}
+
+TEST(GraphTuning, ACancelledSearchRunsNothingAndKeepsWhatWasStored) {
+  const ScratchDir cache;
+  const Device device = open_test_device({.cache_dir = cache.path()});
+  const ComputeGraph graph = doubling_graph(device, {5000});
+  const Tuner cancelled(device, {}, {.observer = {.cancelled = [] { return true; }}});
+  EXPECT_EQ(cancelled.tune(graph).entry.choice, cancelled.tune(graph, {.trials = 0}).entry.choice);
+  const PlanEntry measured = Tuner(device, {}).tune(graph, {.trials = 2}).entry;
+  EXPECT_NEAR(cancelled.tune(graph).entry.time, measured.time, 1e-11);
 }
 
 TEST(TuneCommand, KeepsOtherEntriesMeasuresStoragesAndRepeatsFromTheStore) {

@@ -72,8 +72,7 @@ class GraphSearch {
       observer.progress = [&](std::string_view activity, double fraction) {
         options_.observer.progress(activity, (total - remaining + fraction * weight) / total);
       };
-      if (seconds_left() > 0 && !observer.cancelled())
-        search(job, kKernelTimeShare * seconds_left() * std::min(1.0, weight / remaining), observer);
+      search(job, kKernelTimeShare * seconds_left() * std::min(1.0, weight / remaining), observer);
       untried += job.range->trials.empty() ? 1 : 0;
       remaining -= weight;
     }
@@ -164,11 +163,12 @@ class GraphSearch {
                        std::clamp<int64_t>(std::llround(Budget::kTrialsWithModel * job.share / kFullShare),
                                            kFewestTrials, Budget::kTrialsWithModel)) -
                    (tries_storages ? std::ssize(arrangements_) - 1 : 0);
+    if (seconds <= 0 || observer.cancelled()) rules.trials = 0;
     TrialLog log = log_for(job, subject.arrangement_text(0));
     ContestResult result = run_contest(subject, ranked.space, log, rules, observer);
     range.trials = std::move(result.trials);
     range.space_size = static_cast<int64_t>(ranked.space.size());
-    if (!result.verdict && !range.trials.empty() && !observer.cancelled()) {
+    if (!result.verdict && !range.trials.empty() && rules.trials > 0 && !observer.cancelled()) {
       throw DeviceError(
           "{}: none of the {} kernels tried passed. Update the GPU's driver, or hide a feature with "
           "--disable. "
@@ -179,7 +179,7 @@ class GraphSearch {
     range.verdict = *result.verdict;
     range.estimate = estimate_of(subject.variants(), range.verdict.winner).value();
     neighbours_.add(node, range.sizes, range.verdict.winner);
-    if (tries_storages && seconds_left() > 0) time_storages(job, subject, observer);
+    if (tries_storages && seconds_left() > 0 && !observer.cancelled()) time_storages(job, subject, observer);
   }
 
   /// A contest between the winner in each of `arrangements`, of which the first keeps a tie.
@@ -189,6 +189,8 @@ class GraphSearch {
     rules.default_choice = job.range->verdict.winner;
     rules.default_choice.parameters[NodeSubject::kArrangement] = static_cast<int64_t>(*arrangements.begin());
     rules.trials = Budget::kExhaustive;
+    // A comparison adopts nothing: what is adopted comes back alone.
+    if (arrangements.size() > 1) rules.winner_checks = 1;
     ChoiceFamily family{.variant = rules.default_choice.variant, .admit = [](auto) { return true; }};
     for (const auto& [name, value] : job.range->verdict.winner.parameters)
       family.parameters.push_back({name, {static_cast<double>(value)}});

@@ -80,7 +80,7 @@ class NodeSubject::Launched : public Contender {
 
 NodeSubject::NodeSubject(Device device, const Program& program, const Node& node, std::vector<int64_t> sizes,
                          std::span<const std::vector<Placement>> arrangements)
-    : device_(std::move(device)),
+    : DeviceSubject(std::move(device)),
       alone_(isolate(program, node, original_blocks_)),
       sizes_(std::move(sizes)),
       context_{device_, alone_, this->node(), sizes_},

@@ -10,7 +10,7 @@ namespace archtune {
 
 /// One node of a graph, alone, at one size, on random data. Candidates are compared with the op's
 /// plainest kernel, and that one with the CPU.
-class NodeSubject : public Subject {
+class NodeSubject : public DeviceSubject {
  public:
   /// A choice with this parameter runs in that one of `arrangements`; any other, in the first.
   static constexpr const char* kArrangement = "@storage";
@@ -25,9 +25,6 @@ class NodeSubject : public Subject {
 
   void set_up() override;
   std::unique_ptr<Contender> compile(const KernelChoice& choice) override;
-  std::vector<Timing> time(std::span<Contender* const> contenders, const TimingOptions& options) override {
-    return time_contenders(device_, contenders, options);
-  }
 
  private:
   class Launched;
@@ -44,7 +41,6 @@ class NodeSubject : public Subject {
   /// The most that the block takes in any arrangement: an image may have spare texels.
   int64_t room_for(int block) const;
 
-  Device device_;
   std::vector<int> original_blocks_;
   Program alone_;
   std::vector<int64_t> sizes_;

@@ -56,6 +56,8 @@ std::vector<Expression> read_expressions(const JsonView& json) {
 }
 
 int64_t read_parameter_value(const JsonView& json) {
+  if (json.is_text() && json.text().find_first_of("0123456789") == 0)
+    json.fail("it is a number in quotes", "Remove the quotes");
   if (json.is_text()) return static_cast<int64_t>(json.one_of({"buffer", "texture2d", "texture3d"}));
   return json.is_boolean() ? static_cast<int64_t>(json.boolean()) : json.integer(INT32_MIN, UINT32_MAX);
 }

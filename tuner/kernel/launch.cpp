@@ -10,8 +10,6 @@
 namespace archtune {
 namespace {
 
-constexpr std::array<const char*, 3> kGroupMacros{"GROUP_X", "GROUP_Y", "GROUP_Z"};
-
 int64_t element_bytes(Element element) {
   return element == Element::u8 ? 1 : element == Element::f16 ? 2 : 4;
 }

@@ -9,6 +9,8 @@
 
 namespace archtune {
 
+constexpr std::array<const char*, 3> kGroupMacros{"GROUP_X", "GROUP_Y", "GROUP_Z"};
+
 struct KernelLaunch {
   /// Without its bindings, whose kinds the shader decides.
   ShaderSpec shader;

@@ -9,16 +9,13 @@
 namespace archtune {
 
 /// A user's kernel on a device, with its data.
-class KernelSubject : public Subject {
+class KernelSubject : public DeviceSubject {
  public:
   KernelSubject(Device device, const KernelDescription& kernel, KernelLaunches& launches)
-      : device_(std::move(device)), kernel_(kernel), launches_(launches) {}
+      : DeviceSubject(std::move(device)), kernel_(kernel), launches_(launches) {}
 
   void set_up() override;
   std::unique_ptr<Contender> compile(const KernelChoice& choice) override;
-  std::vector<Timing> time(std::span<Contender* const> contenders, const TimingOptions& options) override {
-    return time_contenders(device_, contenders, options);
-  }
 
  private:
   class Launched;
@@ -36,7 +33,6 @@ class KernelSubject : public Subject {
   std::unique_ptr<Launched> launched(const Setting& setting);
   void check_interface(const ShaderInterface& shader, const KernelLaunch& launch) const;
 
-  Device device_;
   const KernelDescription& kernel_;
   KernelLaunches& launches_;
   /// For each binding that has them, as dense bytes.

@@ -62,8 +62,10 @@ class Contest {
                       rules_.name));
     }
     const std::string scope = fmt::format("{} {}", space_.size(), rules_.default_choice.text());
-    retry_suspects();
-    try_candidates();
+    if (wanted_ > 0) {
+      retry_suspects();
+      try_candidates();
+    }
     ContestResult result{.verdict = log_.verdict(scope)};
     if (!result.verdict || !space_.find(result.verdict->winner)) {
       result.verdict = hold_final();
@@ -260,7 +262,7 @@ class Contest {
         timings[usual] = again[1];
       }
       if (has_default && !beats(timings[winner], timings[usual])) winner = usual;
-      if (survives(settings[winner], [&] { return contenders[winner]->find_fault(kWinnerChecks); })) {
+      if (survives(settings[winner], [&] { return contenders[winner]->find_fault(rules_.winner_checks); })) {
         return Verdict{space_.choice(settings[winner]), timings[winner].seconds,
                        has_default ? timings[usual].seconds : 0};
       }
@@ -290,11 +292,11 @@ class Contest {
 
 }  // namespace
 
-std::vector<Timing> time_contenders(const Device& device, std::span<Contender* const> contenders,
-                                    const TimingOptions& options) {
+std::vector<Timing> DeviceSubject::time(std::span<Contender* const> contenders,
+                                        const TimingOptions& options) {
   std::vector<TimedWork> works;
   for (Contender* contender : contenders) works.emplace_back(std::bind_front(&Contender::record, contender));
-  return measure_interleaved(device, works, options);
+  return measure_interleaved(device_, works, options);
 }
 
 ContestResult run_contest(Subject& subject, const ChoiceSpace& space, TrialLog& log,

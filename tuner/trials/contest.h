@@ -37,9 +37,15 @@ class Subject {
   virtual std::vector<Timing> time(std::span<Contender* const> contenders, const TimingOptions& options) = 0;
 };
 
-/// The usual Subject::time.
-std::vector<Timing> time_contenders(const Device& device, std::span<Contender* const> contenders,
-                                    const TimingOptions& options);
+/// A subject that the timing harness times.
+class DeviceSubject : public Subject {
+ public:
+  explicit DeviceSubject(Device device) : device_(std::move(device)) {}
+  std::vector<Timing> time(std::span<Contender* const> contenders, const TimingOptions& options) override;
+
+ protected:
+  Device device_;
+};
 
 struct ContestRules {
   /// For messages.
@@ -47,7 +53,9 @@ struct ContestRules {
   /// It is always tried, and wins a tie.
   KernelChoice default_choice;
   SearchStart start;
+  /// With 0, only stored trials count.
   int64_t trials = 0;
+  int winner_checks = kWinnerChecks;
   double seconds = std::numeric_limits<double>::infinity();
   /// False where the device is the CPU, so that compiling would disturb the timing.
   bool compile_while_timing = true;
