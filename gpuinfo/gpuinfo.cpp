@@ -142,10 +142,11 @@ class ProbeRun {
   void run_in_its_time(const Probe& probe) {
     // Most probes need far less than their share, so one may take half as much again of what is left, and
     // then as long again to wind up.
-    const double start = watch_.seconds(), left = options_.budget_seconds - start;
+    // A twentieth of the budget is kept for steps that cannot be cut short.
+    const double start = watch_.seconds(), left = 0.95 * options_.budget_seconds - start;
     const double share = probe.weight / std::exchange(weight_left_, weight_left_ - probe.weight);
-    const double late = start + left * std::min(1.5 * share, 0.7),
-                 deadline = start + left * std::min(3 * share, 0.85);
+    const double late = start + left * std::min(1.5 * share, 0.5),
+                 deadline = start + left * std::min(3 * share, 0.75);
     bool noted = false;
     const auto past = [&](double moment) {
       if (watch_.seconds() < moment) return false;

@@ -30,8 +30,9 @@ void measure_bandwidth(Experiment& experiment, const SurfaceKind& kind) {
   specs.push_back(Stream::filler(kind));
   const std::vector<Pipeline> pipelines = experiment.compile(specs);
   const Box extent = Stream::largest(experiment, kind);
-  if (const auto levels = experiment.known(kind.name("cache.levels"))) {
-    const double last_cache = experiment.known(kind.name(fmt::format("cache.l{}.size", *levels))).value_or(0);
+  // Textures share the last cache with buffers.
+  if (const auto levels = experiment.known("buffer.cache.levels")) {
+    const double last_cache = experiment.known(fmt::format("buffer.cache.l{}.size", *levels)).value_or(0);
     if (volume_of(extent) * kElementBytes < 2 * last_cache) {
       throw ProbeEnded(Status::inconclusive, "the largest surface allowed hardly outgrows the last cache");
     }
@@ -67,7 +68,7 @@ Probe bandwidth_probe(const SurfaceKind& kind) {
           .metrics = {kind.name("read_bandwidth"), kind.name("write_bandwidth")},
           .run = [kind](Experiment& experiment) { measure_bandwidth(experiment, kind); },
           .quick = true,
-          .weight = 4};
+          .weight = 6};
 }
 
 }  // namespace archtune

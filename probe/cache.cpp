@@ -30,13 +30,17 @@ Box line_block(const Experiment& experiment, const SurfaceKind& kind) {
 }
 
 // Why the place of a step is not the size of a cache; empty if it is.
-std::string doubt_about(const Experiment& experiment, const SurfaceKind& kind, const Step& step, bool last) {
+std::string doubt_about(const Experiment& experiment, const SurfaceKind& kind, const Step& step,
+                        bool near_last) {
   if (!step.confirmed) return "the sweep saw no plateau beyond";
-  if (step.bracket.high > kWidestStep * step.bracket.low) return "that is too gradual to give a size";
+  if (step.bracket.high > kWidestStep * step.bracket.low) {
+    return experiment.running_late() ? "the time budget ran out before that was narrowed"
+                                     : "that is too gradual to give a size";
+  }
   if (kind.dimensions > 1 && !experiment.known(kind.name("cache.line"))) {
     return "the chain may have missed lines, since their shape is not known";
   }
-  if (last && experiment.device().info().type == "cpu")
+  if (near_last && experiment.device().info().type == "cpu")
     return "other programs hold part of a CPU's last cache";
   return "";
 }
@@ -60,7 +64,8 @@ void report_levels(Experiment& experiment, const SurfaceKind& kind, const std::s
   bool all_sharp = true;
   for (size_t level = 1; level <= steps.size(); ++level) {
     const Step& step = steps[level - 1];
-    const Metric size = size_at(step, doubt_about(experiment, kind, step, level == steps.size()), curve);
+    const Metric size =
+        size_at(step, doubt_about(experiment, kind, step, 4 * step.x > steps.back().x), curve);
     all_sharp = all_sharp && size.status == Status::ok;
     experiment.report(kind.name(fmt::format("cache.l{}.size", level)), size);
     experiment.report(kind.name(fmt::format("cache.l{}.latency", level)),

@@ -75,7 +75,7 @@ Chase::Laid Chase::lay(const Chain& chain, int64_t walkers) {
                     std::max<int64_t>(laid.cycle / kLoadsPerStep, 8)};
 
   // Piece by piece, to stay far under a driver's watchdog.
-  constexpr int64_t kMostGroups = 8192;
+  constexpr int64_t kMostGroups = 2048;
   Job piece{.kernel = experiment_.bind(layer_, {surface_}), .arguments = laid.arguments};
   for (int64_t& first = piece.arguments[0]; first < walkers * laid.cycle;
        first += kMostGroups * kLayingThreads) {

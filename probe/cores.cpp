@@ -33,6 +33,11 @@ Metric count_cores(Experiment& experiment) {
     return inconclusive(
         fmt::format("the time steps up after {} groups, but not again after twice as many", cores), curve);
   }
+  if (experiment.device().info().type == "cpu" && cores < experiment.known("query.sm_count").value_or(0)) {
+    return inconclusive(
+        fmt::format("only {} of the CPU's cores did work at once; other programs may hold the rest", cores),
+        curve);
+  }
   return exactly(cores, "count", curve);
 }
 

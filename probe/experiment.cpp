@@ -150,7 +150,7 @@ double Experiment::job_seconds() {
 
 Metric Experiment::latency(const SizedJob& job, int64_t per_step) {
   const int64_t steps = size_for(job, kMaxSteps, job_seconds());
-  const Job full = job(steps), idle = job(0);
+  Job full = job(steps), idle = job(0);
   const std::array<JobSource, 2> both{[&] { return full; }, [&] { return idle; }};
   const std::vector<Timing> timings = time(both);
   const Interval &with = timings[0].interval, &without = timings[1].interval;

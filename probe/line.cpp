@@ -45,18 +45,17 @@ class LineExperiment {
       throw ProbeEnded(Status::inconclusive, "no number of scattered places overflowed a cache");
     // Slightly more places are clearer still, unless they overflow the cache outright.
     const auto fuller = static_cast<int64_t>(1.25 * fit[edge].x);
-    const double fuller_seconds = chase_.latency(scattered(fuller));
-    if (fuller_seconds < std::sqrt(gain(edge)) * fit[edge].y) {
-      report_block("line", fuller, fuller_seconds);
-    } else {
-      report_block("line", static_cast<int64_t>(fit[edge].x), fit[edge].y);
-    }
+    const bool overflows = chase_.latency(scattered(fuller)) > std::sqrt(gain(edge)) * fit[edge].y;
+    const int64_t pairs = overflows ? static_cast<int64_t>(fit[edge].x) : fuller;
+    report_block("line", pairs, [&] { return chase_.latency(scattered(pairs)); });
     if (experiment_.quick()) return;
-    const auto overflowing = static_cast<int64_t>(kOverflow * fit[edge].x);
-    report_block("fetch", overflowing, (fit.front().y + chase_.latency(scattered(overflowing))) / 2);
+    const auto many = static_cast<int64_t>(kOverflow * fit[edge].x);
+    report_block("fetch", many, [&] { return (fit.front().y + chase_.latency(scattered(many))) / 2; });
   }
 
  private:
+  using Baseline = std::function<double()>;
+
   int64_t widest_span() const { return kind_.dimensions == 1 ? 64 : 32; }
 
   Chain scattered(int64_t places) const {
@@ -67,28 +66,34 @@ class LineExperiment {
   }
 
   // The widest span, in elements, that costs a pair no more than `together`, which one element costs.
-  Metric widest_cheap_span(const std::string& curve, int axis, int64_t pairs, double together) {
+  Metric widest_cheap_span(const std::string& curve, int axis, int64_t pairs, const Baseline& together) {
     auto& points = experiment_.curve(curve, {"span of a pair", "B", "latency", "s"});
-    points.push_back({kElementBytes, together});
     Chain chain = scattered(pairs);
     chain.visits = 2 * pairs;
     chain.pair_axis = axis;
-    for (chain.pair_offset = 1; chain.pair_offset < widest_span(); chain.pair_offset *= 2) {
-      points.push_back({2.0 * chain.pair_offset * kElementBytes, chase_.latency(chain)});
-    }
-    // Below `together` lie the smaller steps of fetching, which are not the question here.
-    std::vector<CurvePoint> above = points;
-    for (CurvePoint& point : above) point.y = std::max(point.y, together);
-    const auto jump = find_jump(above);
-    return jump ? exactly(jump->low / kElementBytes, "count", curve)
-                : inconclusive("the latency of pairs shows no one sharp step", curve);
+    const auto look = [&] {
+      points = {{kElementBytes, together()}};
+      for (chain.pair_offset = 1; chain.pair_offset < widest_span(); chain.pair_offset *= 2) {
+        points.push_back({2.0 * chain.pair_offset * kElementBytes, chase_.latency(chain)});
+      }
+      // Below the first point lie the smaller steps of fetching, which are not the question here.
+      std::vector<CurvePoint> above = points;
+      for (CurvePoint& point : above) point.y = std::max(point.y, points[0].y);
+      return find_jump(above);
+    };
+    // So few points cannot tell a step from a spell of other work, unless it comes again.
+    const auto jump = look();
+    if (!jump || look() != jump)
+      return inconclusive("the latency of pairs shows no sharp step that repeats", curve);
+    return exactly(jump->low / kElementBytes, "count", curve);
   }
 
-  void report_block(const std::string& what, int64_t pairs, double together) {
+  void report_block(const std::string& what, int64_t pairs, const Baseline& together) {
     Metric bytes = exactly(kElementBytes, "B");
     for (int axis = 0; axis < kind_.dimensions; ++axis) {
       const std::string along = kind_.dimensions == 1 ? "" : fmt::format("_{}", kAxisNames[axis]);
-      const Metric side = widest_cheap_span(kind_.name(what + "_pairs" + along), axis, pairs, together);
+      const Metric side =
+          widest_cheap_span(kind_.name(fmt::format("{}_pairs{}", what, along)), axis, pairs, together);
       if (kind_.dimensions > 1 && what == "line") experiment_.report(kind_.name("cache.block" + along), side);
       if (bytes.status != Status::ok) continue;
       bytes = side.status == Status::ok ? exactly(bytes.value * side.value, "B") : side;

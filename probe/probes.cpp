@@ -19,6 +19,8 @@ const std::vector<Probe>& all_probes() {
     list.push_back(matrix_probe());
     for (const SurfaceKind& kind : kSurfaceKinds) list.push_back(bandwidth_probe(kind));
     for (const SurfaceKind& kind : kSurfaceKinds) list.push_back(vector_width_probe(kind));
+    // What the tuner needs comes first, in case the time runs out.
+    std::ranges::stable_partition(list, &Probe::quick);
     list.push_back(drift_end_probe());
     return list;
   }();

@@ -13,12 +13,11 @@ int64_t SurfaceKind::max_side(const Capabilities& can) const {
 
 int64_t SurfaceKind::max_bytes(const Experiment& experiment) const {
   const Capabilities& can = experiment.can();
-  const int64_t addressable = dimensions == 1
-                                  ? can.max_storage_buffer_bytes
-                                  : element_bytes() * std::llround(std::pow(max_side(can), dimensions));
-  // An image takes more memory than its texels.
-  return std::bit_floor<uint64_t>(
-      std::min({addressable, experiment.memory_share(), can.max_allocation_bytes / 2}));
+  const int64_t addressable =
+      dimensions == 1 ? INT64_MAX : element_bytes() * std::llround(std::pow(max_side(can), dimensions));
+  // All storages get the same size, and an image takes more memory than its texels.
+  return std::bit_floor<uint64_t>(std::min(
+      {addressable, can.max_storage_buffer_bytes, experiment.memory_share(), can.max_allocation_bytes / 2}));
 }
 
 ShaderSpec SurfaceKind::shader(ShaderSpec spec, bool writes) const {

@@ -82,7 +82,7 @@ TEST_F(Probing, EveryKernelProvesItsWorkWithinAnEighthOfMemory) {
   // The sweep could not leave the caches behind, so it must not claim to know them all.
   expect_status(profile, "buffer.cache.levels", Status::inconclusive);
   EXPECT_GT(most_held, kHeap / 16);
-  EXPECT_LT(most_held, kHeap / 8 * 1.05);
+  EXPECT_LT(most_held, 1.05 * kHeap / 8);
   EXPECT_TRUE(obeys_schema(to_json_text(profile), "profile"));
   EXPECT_EQ(GPUInfo(device).stored_profile(), profile);
 }
