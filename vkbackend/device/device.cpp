@@ -6,6 +6,7 @@
 
 #include "support/error.h"
 #include "support/hash.h"
+#include "vkbackend/device/clock_watch.h"
 #include "vkbackend/device/physical_device.h"
 
 namespace archtune {
@@ -94,6 +95,9 @@ void apply_restrictions(DeviceDescription& description, const DeviceOptions& opt
   }
   description.info.limits = description.capabilities.as_map();
 }
+
+Device::Device(std::shared_ptr<DeviceContext> context)
+    : context_(std::move(context)), clock_gauge_(std::make_shared<ClockGauge>()) {}
 
 Device Device::open(const DeviceOptions& options) {
   auto context = std::make_shared<DeviceContext>();

@@ -74,6 +74,7 @@ struct AdoptedDevice {
 };
 
 struct DeviceContext;
+struct ClockGauge;
 
 /// A shared handle to an open device: copies are cheap, and any thread may use one.
 class Device {
@@ -90,10 +91,13 @@ class Device {
 
   /// For code inside vkbackend/device.
   DeviceContext& context() const { return *context_; }
+  ClockGauge& clock_gauge() const { return *clock_gauge_; }
 
  private:
-  explicit Device(std::shared_ptr<DeviceContext> context) : context_(std::move(context)) {}
+  explicit Device(std::shared_ptr<DeviceContext> context);
   std::shared_ptr<DeviceContext> context_;
+  /// Not in the context, which its pipeline keeps alive.
+  std::shared_ptr<ClockGauge> clock_gauge_;
 };
 
 }  // namespace archtune

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "support/numbers.h"
+#include "vkbackend/device/clock_watch.h"
 #include "vkbackend/device/context.h"
 
 namespace archtune {
@@ -133,6 +134,32 @@ class Series {
   std::vector<double> samples_;
 };
 
+/// Repeats `work` for as long as the GPU's clock is still rising from idle.
+void raise_clock(const Device& device, SubmissionTimer& timer, const TimedWork& work) {
+  // A CPU wakes at once, and its other programs would pass for a low clock.
+  if (device.info().type == "cpu") return;
+  ClockGauge& gauge = device.clock_gauge();
+  const std::scoped_lock lock(gauge.mutex);
+  if (!gauge.kernel) {
+    const Pipeline pipeline(device,
+                            {.name = "device/clock_gauge.comp", .bindings = {BindingKind::storage_buffer}});
+    gauge.kernel = BoundPipeline(pipeline, {Buffer(device, sizeof(float))});
+  }
+  SubmissionTimer gauge_timer(device, Clock::gpu);
+  const auto read_gauge = [&] {
+    return gauge_timer.time([&](Commands& commands) { commands.dispatch(*gauge.kernel, {1, 1, 1}); });
+  };
+  const TimingOptions long_samples{.sample_seconds = 0.01};
+  std::optional<Series> load;
+  gauge.watch.wait_for_full_speed([&] { return std::min(read_gauge(), read_gauge()); },
+                                  [&] {
+                                    const Stopwatch watch;
+                                    if (!load) load.emplace(timer, work, long_samples).warm_up();
+                                    load->sample();
+                                    return watch.seconds();
+                                  });
+}
+
 }  // namespace
 
 Timing measure(const Device& device, const TimedWork& work, const TimingOptions& options) {
@@ -142,6 +169,7 @@ Timing measure(const Device& device, const TimedWork& work, const TimingOptions&
 std::vector<Timing> measure_interleaved(const Device& device, std::span<const TimedWork> works,
                                         const TimingOptions& options) {
   SubmissionTimer timer(device, options.clock);
+  if (!works.empty()) raise_clock(device, timer, works.front());
   const Clock clock = timer.clock();
   std::vector<Series> all;
   all.reserve(works.size());

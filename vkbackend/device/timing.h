@@ -41,7 +41,7 @@ struct Timing {
   Clock clock = Clock::gpu;
 };
 
-/// Warms up until times are steady, then gives the median.
+/// Waits for an idle GPU's clock to rise, warms up until times are steady, then gives the median.
 Timing measure(const Device& device, const TimedWork& work, const TimingOptions& options = {});
 
 /// The same, taking samples in turns, so that drift falls on all alike.
