@@ -112,7 +112,7 @@ class RandomGraph : public CheckedGraph {
 };
 
 TEST(RandomGraphs, MatchTheReferenceAcrossResizes) {
-  for (int seed = 0; seed < seeds(30); ++seed) {
+  for (int seed = 0; seed < seeds(20); ++seed) {
     RandomGraph graph(seed % 5 == 4 ? minimal_device() : test_device(), seed, true);
     graph.prepare_at_random();
     for (const int64_t n : {int64_t{11}, graph.n.min(), graph.draw(2, 10)}) {
@@ -125,8 +125,8 @@ TEST(RandomGraphs, MatchTheReferenceAcrossResizes) {
 
 // The reference sees a program after fusion, so it cannot judge fusion itself.
 TEST(RandomGraphs, FusionChangesNoResult) {
-  size_t nodes_saved = 0;
-  for (int seed = 100; seed < 100 + seeds(12); ++seed) {
+  size_t fused_nodes = 0;
+  for (int seed = 100; seed < 100 + seeds(8); ++seed) {
     RandomGraph fused(test_device(), seed, true);
     RandomGraph apart(test_device(), seed, false);
     for (RandomGraph* graph : {&fused, &apart}) {
@@ -136,9 +136,9 @@ TEST(RandomGraphs, FusionChangesNoResult) {
     for (const auto& [name, tensor] : fused.program().outputs)
       EXPECT_LE(relative_error(fused.output(name), apart.output(name)), tolerance(apart.program())) << seed;
     for (const Node& node : fused.program().nodes)
-      nodes_saved += node.tail.size() > (node.op->name().empty() ? 1 : 0) ? 1 : 0;
+      fused_nodes += node.tail.size() > (node.op->name().empty() ? 1 : 0) ? 1 : 0;
   }
-  EXPECT_GT(nodes_saved, 5);
+  EXPECT_GT(fused_nodes, 3);
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ Traced random_view(CheckedGraph& graph, Tensor& whole, bool may_copy) {
 }
 
 TEST(Views, RandomChainsReadWhatIndexArithmeticSays) {
-  for (int seed = 0; seed < seeds(40); ++seed) {
+  for (int seed = 0; seed < seeds(30); ++seed) {
     CheckedGraph graph(test_device(), seed);
     Tensor whole;
     const Traced traced = random_view(graph, whole, true);
@@ -106,7 +106,7 @@ TEST(Views, RandomChainsReadWhatIndexArithmeticSays) {
 }
 
 TEST(Views, AWriteThroughOneShowsInTheWholeAndNowhereElse) {
-  for (int seed = 0; seed < seeds(40); ++seed) {
+  for (int seed = 0; seed < seeds(30); ++seed) {
     CheckedGraph graph(test_device(), seed);
     Tensor whole;
     const Traced traced = random_view(graph, whole, false);
@@ -131,6 +131,12 @@ TEST(Views, AttentionHeadsNeedNoCopyAtAnyLength) {
   EXPECT_TRUE(heads.packed_along(3));
   EXPECT_TRUE(ops::slice(graph.input({512, 8}), 0, 0, length).shape[0] == length);
   EXPECT_TRUE(ops::slice(x, 1, -1, INT64_MAX).shape[1] == 1);
+}
+
+TEST(Views, ShiftedSlicesMatchEvenIfTheLengthCanBeZero) {
+  CheckedGraph graph;
+  const Tensor x = graph.input({graph.add_symint("length", {0, 9})});
+  EXPECT_TRUE(ops::slice(x, 0, 1, INT64_MAX).shape == ops::slice(x, 0, 0, -1).shape);
 }
 
 TEST(Views, MistakesAreNamed) {

@@ -18,7 +18,7 @@ struct RowLayout {
     lanes = power_of_two_from(ceil_div(quads, values[1]));
     if (split) lanes = std::min(lanes, threads);
     held = std::min(values[1], ceil_div(quads, lanes));
-    chunks = split ? ceil_div(length, 4 * lanes * held) : 1;
+    chunks = split ? ceil_div(length, 4 * lanes * held) : smaller(length, 1);
   }
   Size rows() const { return product_of(row_sizes); }
   Size groups() const { return ceil_div(rows(), threads / lanes) * chunks; }

@@ -7,13 +7,13 @@
 namespace archtune::ops {
 namespace {
 
-/// A bound of a slice as a position from `low` to `high`.
-Size slice_bound(Size bound, const Size& length, const Size& low, const Size& high) {
+/// A bound of a slice, counted from the start.
+Size slice_bound(Size bound, const Size& length) {
   if (bound.is_constant()) bound = std::clamp<int64_t>(bound.min(), INT32_MIN, INT32_MAX);
   if (bound.min() < 0 && bound.max() > 0)
     throw InputError("A slice's bound, {}, can have either sign. Narrow the range of its SymInts.",
                      bound.text());
-  return smaller(larger(bound.min() < 0 ? bound + length : bound, low), high);
+  return bound.min() < 0 ? bound + length : bound;
 }
 
 /// With its -1 filled in.
@@ -82,12 +82,14 @@ Tensor slice(const Tensor& x, int64_t axis, const Size& begin, const Size& end, 
   step = std::clamp(step, -kMaxElements, kMaxElements);
   const int along = x.axis(axis);
   const Size& length = x.shape[along];
-  const Size low = step > 0 ? 0 : -1;
-  const Size first = slice_bound(begin, length, low, length + low);
-  const Size stop = slice_bound(end, length, low, length + low);
+  const Size from = slice_bound(begin, length);
+  const Size to = slice_bound(end, length);
+  // Each bound is clamped only where that changes the count, so x[1:] and x[:-1] get the same formula.
+  const Size first = step > 0 ? larger(from, 0) : smaller(from, length - 1);
+  const Size covered = step > 0 ? smaller(to, length) - first : first - larger(to, -1);
   Tensor view = x;
-  view.shape[along] = larger(ceil_div(step > 0 ? stop - first : first - stop, std::abs(step)), 0);
-  view.offset = x.offset + first * x.strides[along];
+  view.shape[along] = larger(ceil_div(covered, std::abs(step)), 0);
+  if (view.shape[along] != 0) view.offset = x.offset + first * x.strides[along];
   if (view.shape[along].max() > 1) view.strides[along] = x.strides[along] * step;
   return view;
 }
