@@ -31,7 +31,9 @@ def download(repository: str, name: str) -> str:
 
 def images(count: int) -> torch.Tensor:
     """Smooth, as photographs are, so that deep layers still tell them apart."""
-    coarse = torch.nn.functional.interpolate(torch.randn(count, 3, 7, 7), size=224, mode="bicubic")
+    coarse = torch.nn.functional.interpolate(
+        torch.randn(count, 3, 7, 7), size=224, mode="bicubic"
+    )
     return coarse + 0.3 * torch.randn(count, 3, 224, 224)
 
 
@@ -68,7 +70,9 @@ def resnet(name: str, dynamo: bool, path: Path) -> Feeds:
     from safetensors.torch import load_file
 
     network = torchvision.models.get_model(name)
-    network.load_state_dict(load_file(download(f"timm/{name}.a1_in1k", "model.safetensors")))
+    network.load_state_dict(
+        load_file(download(f"timm/{name}.a1_in1k", "model.safetensors"))
+    )
     return export(network, path, dynamo)
 
 
@@ -82,7 +86,9 @@ def minilm(path: Path) -> Feeds:
     return [
         {
             "input_ids": random.integers(1000, 30000, (1, length)),
-            "attention_mask": (np.arange(length) <= length * 3 // 4).astype(np.int64)[None],
+            "attention_mask": (np.arange(length) <= length * 3 // 4).astype(np.int64)[
+                None
+            ],
             "token_type_ids": np.zeros((1, length), np.int64),
         }
         for length in (128, 7, 64, 1, 128)
@@ -93,7 +99,9 @@ def minilm_int4(path: Path) -> Feeds:
     from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
     feeds = minilm(path)
-    quantizer = MatMulNBitsQuantizer(onnx.load(path), block_size=32, is_symmetric=False, accuracy_level=1)
+    quantizer = MatMulNBitsQuantizer(
+        onnx.load(path), block_size=32, is_symmetric=False, accuracy_level=1
+    )
     quantizer.process()
     onnx.save(quantizer.model.model, path)
     return feeds
@@ -113,20 +121,31 @@ def write_case(folder: Path, make: Callable[[Path], Feeds]) -> None:
     """In the layout of ONNX's own test cases."""
     folder.mkdir(parents=True, exist_ok=True)
     feeds = make(folder / "model.onnx")
-    session = onnxruntime.InferenceSession(folder / "model.onnx", providers=["CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(
+        folder / "model.onnx", providers=["CPUExecutionProvider"]
+    )
     for number, feed in enumerate(feeds):
         data_set = folder / f"test_data_set_{number}"
         data_set.mkdir()
         inputs = [feed[each.name] for each in session.get_inputs()]
         for kind, arrays in (("input", inputs), ("output", session.run(None, feed))):
             for index, array in enumerate(arrays):
-                onnx.save_tensor(onnx.numpy_helper.from_array(array), data_set / f"{kind}_{index}.pb")
+                onnx.save_tensor(
+                    onnx.numpy_helper.from_array(array), data_set / f"{kind}_{index}.pb"
+                )
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("folder", type=Path, metavar="FOLDER")
-    parser.add_argument("--build", type=Path, default=Path("build"), help="the build folder (default: build)")
+    parser.add_argument(
+        "--build",
+        type=Path,
+        default=Path("build"),
+        help="the build folder (default: build)",
+    )
     arguments = parser.parse_args()
     for name, make in MODELS.items():
         if not (arguments.folder / name / "test_data_set_0").exists():

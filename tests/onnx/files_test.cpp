@@ -85,6 +85,25 @@ TEST(OnnxFiles, SizesAndInputsThatDoNotFitSayWhatToDo) {
              "length = 1, outside 2 to 4");
 }
 
+TEST(OnnxFiles, ColumnsOfOneInputMayIndexDifferentTables) {
+  const TextModel model{
+      R"((int64[1,2] x) => (float[1] y) <int64 i0 = {0}, int64 i1 = {1}, float[2] small = {1, 2}, float[4] large = {10, 20, 30, 40}> {
+                          first = Gather<axis = 1>(x, i0)
+                          second = Gather<axis = 1>(x, i1)
+                          a = Gather(small, first)
+                          b = Gather(large, second)
+                          y = Add(a, b)
+                        })"};
+  EXPECT_EQ(model.run({.inputs = {{"x", integers({1, 2}, {1, 3})}}}).at(0), 42);
+}
+
+TEST(OnnxFiles, AClashOfSizesNamesTheNodeAndTheDimensions) {
+  const TextModel model{"(float[n] x, float[m] z) => (float[n] y) { y = Add(x, z) }"};
+  EXPECT_THAT([&] { model.import({.dims = {{"n", {1, 4}}, {"m", {1, 4}}}}); },
+              ::testing::ThrowsMessage<InputError>(
+                  ::testing::ContainsRegex("model.onnx: Add node 'y': .* size1 is n; --dim n=N")));
+}
+
 class OnnxExternalData : public ::testing::Test {
  protected:
   onnx::Model load(const std::string& location) {

@@ -170,8 +170,10 @@ Value Builder::cast(const Value& x, Type type) {
   if (info_of(type).bytes == 0) throw Unsupported("type {}", info_of(type).name);
   if (type == x.type()) return x;
   if (const Array* array = x.constant()) {
-    return is_real(x.type()) ? Array::of_reals(type, array->shape(), array->reals())
-                             : Array::of_sizes(type, array->shape(), array->sizes());
+    // A double holds every value of the other types.
+    return is_real(x.type()) || info_of(x.type()).bytes < 8
+               ? Array::of_reals(type, array->shape(), array->reals())
+               : Array::of_sizes(type, array->shape(), array->sizes());
   }
   if (x.known() != nullptr && info_of(type).bytes >= 4)
     return Array::of_sizes(type, x.known()->shape(), x.known()->sizes());

@@ -192,8 +192,14 @@ Value Builder::gather(const Value& x, const Value& indices, int64_t axis) {
       return {x.type(), ops::squeeze(ops::slice(tensor(x), axis, first, first + 1), axis)};
   }
   const Tensor positions = tensor(indices);
-  int64_t& limit = index_limits_.try_emplace(positions.block, length.max()).first->second;
-  limit = std::min(limit, length.max());
+  // The device would clamp them.
+  for (int64_t i = 0; indices.constant() != nullptr && i < indices.constant()->count(); ++i)
+    checked_index(indices.constant()->size(i).min(), length.max());
+  // The rest of a block may index something else.
+  if (positions.count() == graph.block_of(positions).whole.count()) {
+    int64_t& limit = index_limits_.try_emplace(positions.block, length.max()).first->second;
+    limit = std::min(limit, length.max());
+  }
   return {x.type(), ops::gather(graph, tensor(x), positions, axis)};
 }
 

@@ -78,6 +78,7 @@ Value convert_direct(Call& call) {
   if (auto norm = spelled_out_norm(call)) return *std::move(norm);
   const DirectOp& direct = *std::ranges::find(direct_ops(), call.op(), &DirectOp::op);
   std::vector<Builder::Operand> operands;
+  operands.reserve(direct.inputs.size() + direct.parameters.size());
   for (size_t index = 0; index < direct.inputs.size(); ++index) operands.emplace_back(call.input(index));
   for (const auto& [attribute, fallback] : direct.parameters)
     operands.emplace_back(call.real(attribute, fallback));

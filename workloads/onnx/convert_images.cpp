@@ -48,9 +48,9 @@ std::vector<Slide> read_slides(const Call& call, const Extents& kernel) {
   const Extents strides = for_each_spatial_axis(call, "strides", count, 1);
   const Extents dilations = for_each_spatial_axis(call, "dilations", count, 1);
   const Extents pads = for_each_spatial_axis(call, "pads", 2 * count, 0);
-  std::vector<Slide> slides;
+  std::vector<Slide> slides(count);
   for (size_t i = 0; i < count; ++i)
-    slides.push_back({kernel[i], strides[i], dilations[i], pads[i], pads[count + i]});
+    slides[i] = {kernel[i], strides[i], dilations[i], pads[i], pads[count + i]};
   return slides;
 }
 

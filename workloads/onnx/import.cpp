@@ -120,7 +120,8 @@ class Importer {
                                              {.packed_axis = packed_axis});
       scope_.values.insert_or_assign(input.name, Value(input.type, tensor));
     } else if (given != options_.inputs.end()) {
-      const Array array = Array::of(checked_value(input, given->second, std::nullopt));
+      check_value(input, given->second, std::nullopt);
+      const Array array = Array::of(given->second);
       scope_.values.insert_or_assign(input.name, scope_.builder.cast(array, input.type));
       content_ = fingerprint(content_ + std::string(array.bytes()));
     } else if (missing_.empty()) {
@@ -146,8 +147,19 @@ class Importer {
     } catch (const Unsupported& lack) {
       missing_.insert(fmt::format("{} ({})", node.op, lack.what()));
     } catch (const InputError& error) {
-      if (missing_.empty()) throw InputError("{} node '{}': {}", node.op, node.name, error.what());
+      if (missing_.empty())
+        throw InputError("{} node '{}': {}{}", node.op, node.name, error.what(), legend_for(error.what()));
     }
+  }
+
+  /// The graph's messages know a SymInt only by its number.
+  std::string legend_for(std::string_view message) const {
+    std::string legend;
+    for (const auto& [name, size] : sizes_) {
+      if (!size.is_constant() && message.find(size.text()) != std::string_view::npos)
+        legend += fmt::format(" Here {0} is {1}; --dim {1}=N would fix its size.", size.text(), name);
+    }
+    return legend;
   }
 
   void add_output(const std::string& name) {
@@ -172,10 +184,13 @@ class Importer {
       const auto limit =
           limits.contains(tensor->block) ? std::optional(limits.at(tensor->block)) : std::nullopt;
       const auto given = options_.inputs.find(input.name);
-      values[input.name] =
-          given != options_.inputs.end()
-              ? checked_value(input, given->second, limit).as(tensor->dtype)
-              : sample_value(input, tensor->dtype, extents_at(tensor->shape, graph_.sizes()), limit);
+      if (given != options_.inputs.end()) {
+        check_value(input, given->second, limit);
+        values[input.name] = given->second.as(tensor->dtype);
+      } else {
+        values[input.name] =
+            sample_value(input, tensor->dtype, extents_at(tensor->shape, graph_.sizes()), limit);
+      }
     }
     return values;
   }

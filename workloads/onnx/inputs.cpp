@@ -113,9 +113,8 @@ std::string canonical_name(const Model& model, const Dimensions& dimensions, con
                      half_math ? "f16" : "f32");
 }
 
-const HostTensor& checked_value(const ModelInput& input, const HostTensor& value,
-                                std::optional<int64_t> index_limit) {
-  if (is_real(input.type)) return value;
+void check_value(const ModelInput& input, const HostTensor& value, std::optional<int64_t> index_limit) {
+  if (is_real(input.type)) return;
   if (is_float(value.dtype))
     throw InputError("Input '{}' was given floats. Give it {}.", input.name, info_of(input.type).name);
   const auto [min, max] =
@@ -127,7 +126,6 @@ const HostTensor& checked_value(const ModelInput& input, const HostTensor& value
                        index_limit ? "indices" : "values", min, max);
     }
   }
-  return value;
 }
 
 HostTensor sample_value(const ModelInput& input, DType dtype, const Extents& shape,

@@ -23,9 +23,9 @@ std::string canonical_name(const Model& model, const Dimensions& dimensions, con
 /// What such a name says of one dimension.
 std::optional<SizeRange> range_in_name(const std::string& name, const std::string& dimension);
 
-/// The given value, checked against the input's type. `index_limit` is the length of an axis that it indexes.
-const HostTensor& checked_value(const ModelInput& input, const HostTensor& value,
-                                std::optional<int64_t> index_limit);
+/// Throws InputError for a value outside the input's type. `index_limit` is the length of an axis that it
+/// indexes.
+void check_value(const ModelInput& input, const HostTensor& value, std::optional<int64_t> index_limit);
 
 /// Seeded by its name. Floats are random, indices are valid, bytes cover their range, and other integers and
 /// booleans, which are mostly masks, are 1.
