@@ -2,10 +2,12 @@ find_package(GTest CONFIG REQUIRED)
 include(Drivers.cmake)
 
 # Each folder here is one test program, built from every .cpp file in it.
-# archtune_test(NAME LIBRARIES libraries... [GPU] [CLI])
+# archtune_test(NAME LIBRARIES libraries... [GPU] [CLI] [MANUAL])
 # GPU tests run once for each lavapipe version. CLI tests run the archtune binary.
+# MANUAL ones take too long for ctest; a script in scripts/checks runs them.
+
 function(archtune_test name)
-  cmake_parse_arguments(ARG "GPU;CLI" "" "LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "GPU;CLI;MANUAL" "" "LIBRARIES" ${ARGN})
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_tests ${sources})
   archtune_configure(${name}_tests)
@@ -18,6 +20,10 @@ function(archtune_test name)
   if(ARG_GPU)
     target_link_libraries(${name}_tests PRIVATE test_gpu_harness)
     add_dependencies(${name}_tests test_layer)
+  endif()
+  if(ARG_MANUAL)
+    return()
+  elseif(ARG_GPU)
     set(labels gpu)
     foreach(driver IN LISTS test_drivers)
       add_test(NAME ${name}.${driver} COMMAND ${name}_tests)

@@ -1,0 +1,1 @@
+archtune_test(soak LIBRARIES archtune::vkbackend GPU CLI MANUAL)
