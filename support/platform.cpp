@@ -15,6 +15,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #endif
@@ -62,6 +63,16 @@ bool is_terminal(std::FILE* stream) { return _isatty(_fileno(stream)) != 0; }
 void* load_library(const char* name) { return LoadLibraryA(name); }
 void* find_symbol(void* library, const char* name) {
   return reinterpret_cast<void*>(GetProcAddress(static_cast<HMODULE>(library), name));
+}
+
+UpdateLock::UpdateLock(const fs::path& /*file*/)
+    : handle_(reinterpret_cast<intptr_t>(CreateMutexA(nullptr, FALSE, "archtune-update"))) {
+  WaitForSingleObject(reinterpret_cast<HANDLE>(handle_), INFINITE);
+}
+
+UpdateLock::~UpdateLock() {
+  ReleaseMutex(reinterpret_cast<HANDLE>(handle_));
+  CloseHandle(reinterpret_cast<HANDLE>(handle_));
 }
 
 WorkerProcess::WorkerProcess(char** /*argv*/, const std::string& briefing) {
@@ -138,6 +149,16 @@ bool sync_to_disk(std::FILE* file) { return fsync(fileno(file)) == 0; }
 bool is_terminal(std::FILE* stream) { return isatty(fileno(stream)) != 0; }
 void* load_library(const char* name) { return dlopen(name, RTLD_NOW | RTLD_LOCAL); }
 void* find_symbol(void* library, const char* name) { return dlsym(library, name); }
+
+// The file is replaced at each write, so the lock is on its folder.
+UpdateLock::UpdateLock(const fs::path& file)
+    : handle_(file.empty() ? -1 : open((file.parent_path() / ".").c_str(), O_RDONLY | O_CLOEXEC)) {
+  flock(handle_, LOCK_EX);
+}
+
+UpdateLock::~UpdateLock() {
+  if (handle_ >= 0) close(handle_);
+}
 
 WorkerProcess::WorkerProcess(char** argv, const std::string& briefing) {
   int ends[2] = {-1, -1};

@@ -17,6 +17,19 @@ bool is_terminal(std::FILE* stream);
 void* load_library(const char* name);
 void* find_symbol(void* library, const char* name);
 
+/// Held while a file is read, changed and written back, so that two processes take turns.
+/// Where the system offers no lock, it does nothing: the write is still atomic.
+class UpdateLock {
+ public:
+  explicit UpdateLock(const std::filesystem::path& file);
+  ~UpdateLock();
+  UpdateLock(const UpdateLock&) = delete;
+  UpdateLock& operator=(const UpdateLock&) = delete;
+
+ private:
+  intptr_t handle_;
+};
+
 struct ProcessEnd {
   int exit_code = 0;
   /// How it crashed; empty if it exited, or if the user ended it.
