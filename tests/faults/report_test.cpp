@@ -11,7 +11,7 @@ namespace {
 using ::testing::HasSubstr;
 
 std::string sample_report(const std::string& from = "", const std::string& to = "") {
-  std::string text = read_file(source_path("tests/faults/sample_report.json"), kMiB);
+  std::string text = read_file(source_path("tests/fuzz/corpus/limits/good-phone.json"), kMiB);
   return text.replace(text.find(from), from.size(), to);
 }
 
@@ -44,7 +44,7 @@ TEST(LimitsReport, AMistakeIsNamed) {
 
 // The layer reads the report by itself, so this checks one reader against the other.
 TEST(LimitsReport, GivesWhatADriverWithThatReportWould) {
-  std::vector<std::filesystem::path> paths{source_path("tests/faults/sample_report.json")};
+  std::vector<std::filesystem::path> paths{source_path("tests/fuzz/corpus/limits/good-phone.json")};
   if (const auto folder = test_data("vulkan-devices")) {
     paths.insert(paths.end(), std::filesystem::directory_iterator(*folder), {});
   }
@@ -62,7 +62,7 @@ TEST(LimitsFlag, TakesAReportOrTheMinimum) {
   const auto devices = [](const std::string& limits) {
     return run_archtune({"devices", "--json", "--limits", limits});
   };
-  EXPECT_THAT(devices(source_path("tests/faults/sample_report.json")).out,
+  EXPECT_THAT(devices(source_path("tests/fuzz/corpus/limits/good-phone.json")).out,
               HasSubstr("\"max_group_threads\": 256"));
   EXPECT_THAT(devices("minimum").out, HasSubstr("\"max_group_threads\": 128"));
   const ChildResult missing = devices("no-such-phone.json");
