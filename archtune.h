@@ -6,10 +6,5 @@
 #include "formats/profile.h"
 #include "gpuinfo/gpuinfo.h"
 #include "support/error.h"
-#include "tuner/tune_kernel.h"
-#include "tuner/tuner.h"
+#include "vkbackend/device/device.h"
 #include "vkbackend/device/limits_report.h"
-#include "vkbackend/graph/compute_graph.h"
-#include "vkbackend/ops/ops.h"
-#include "workloads/onnx/import.h"
-

@@ -1,9 +1,14 @@
 #include "tests/fuzz/readers.h"
 
-#include "archtune.h"
+#include "formats/npy.h"
+
 #include "probe/settings.h"
 #include "reports/report.h"
 #include "tuner/search/kernel_tuner_cache.h"
+#include "tuner/tune_kernel.h"
+#include "vkbackend/device/limits_report.h"
+#include "workloads/onnx/import.h"
+
 
 namespace archtune::testing {
 namespace {

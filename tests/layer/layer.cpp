@@ -28,8 +28,9 @@ auto* take_link(const void* chain, VkStructureType type) {
   return link;
 }
 
+// Bad settings end the process: an exception would leave the loader locked for good.
 VkResult CreateInstance(const VkInstanceCreateInfo* info, const VkAllocationCallbacks* allocator,
-                        VkInstance* instance) {
+                        VkInstance* instance) noexcept {
   const auto* link =
       take_link<VkLayerInstanceCreateInfo>(info->pNext, VK_STRUCTURE_TYPE_LOADER_INSTANCE_CREATE_INFO);
   const char* text = std::getenv(kLayerVariable);
