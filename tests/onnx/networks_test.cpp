@@ -244,6 +244,35 @@ TEST(OnnxNetworks, SquaresAndWeightsPastFp16StayRight) {
   expect_like_numpy(model, {}, {random_x({3, 8})}, "y = x / np.linalg.norm(x, axis=1, keepdims=True) @ w");
 }
 
+TEST(OnnxNetworks, OpsThatOnnxsOwnCasesLackMatch) {
+  const TextModel model{R"((float[2,4,8] x) => (float[2,4,8] y) {
+                          a = com.microsoft.BiasGelu(x, u)
+                          b = com.microsoft.FastGelu(x, v)
+                          c = com.microsoft.SkipLayerNormalization<epsilon = 0.1>(a, b, u, v, w)
+                          d = com.microsoft.QuickGelu(c)
+                          e, mean, spread, sum = com.microsoft.SkipSimplifiedLayerNormalization(d, x, u, w)
+                          f = RMSNormalization<axis = 1>(sum, v)
+                          g = GroupNormalization<num_groups = 2>(e, scale, bias)
+                          y = Add(f, g)
+                        })",
+                        {{"u", random_weights({8})},
+                         {"v", random_weights({8})},
+                         {"w", random_weights({8})},
+                         {"scale", random_weights({4})},
+                         {"bias", random_weights({4})}},
+                        23};
+  expect_like_numpy(model, {}, {random_x({2, 4, 8})}, R"(
+def rms(x, axes, epsilon): return x / np.sqrt((x * x).mean(axes, keepdims=True) + epsilon)
+def norm(x, epsilon): return rms(x - x.mean(-1, keepdims=True), -1, epsilon)
+a = (x + u) / 2 * (1 + np.vectorize(math.erf)((x + u) / 2 ** 0.5))
+b = (x + v) / 2 * (1 + np.tanh((2 / np.pi) ** 0.5 * (x + v + 0.044715 * (x + v) ** 3)))
+c = norm(a + b + w, 0.1) * u + v
+total = c / (1 + np.exp(-1.702 * c)) + x + w
+g = norm((rms(total, -1, 1e-12) * u).reshape(2, 2, 16), 1e-5).reshape(x.shape) * scale[:, None] + bias[:, None]
+y = rms(total, (1, 2), 1e-5) * v + g
+)");
+}
+
 TEST(OnnxNetworks, ShapeArithmeticOnANamedDimensionStaysOnTheHost) {
   const TextModel model{R"((float[n,6] x) => (float[a,b,c] y)
                           <int64[1] zero = {0}, int64[1] one = {1}, int64[1] two = {2}, int64[1] rest = {-1},
