@@ -100,7 +100,7 @@ std::vector<Probe> arithmetic_probes() {
          .summary = fmt::format("Peak {} throughput", kind.name),
          .metrics = {name},
          .run = [kind, name](Experiment& experiment) { measure_arithmetic(experiment, kind, name); },
-         .quick = kind.name != "fp64"});
+         .quick = kind.name == "fp32" || kind.name == "fp16"});
     if (!kind.vector_type.empty()) probes.back().metrics = {name, name + ".scalar", name + ".vector"};
   }
   return probes;

@@ -25,20 +25,13 @@ void measure_drift(Experiment& experiment) {
 }  // namespace
 
 Probe drift_start_probe() {
-  return {.name = "drift.start",
-          .summary = "Warms the device up, and times the reference for drift.end",
-          .metrics = {"drift.start_rate"},
-          .run =
-              [](Experiment& experiment) {
-                // An idle GPU takes up to some tenths of a second to raise its clocks.
-                const Stopwatch watch;
-                Metric rate = reference_rate(experiment), before;
-                do {
-                  before = std::exchange(rate, reference_rate(experiment));
-                } while (rate.value > 1.01 * before.value && watch.seconds() < 0.5);
-                experiment.report("drift.start_rate", rate);
-              },
-          .quick = true};
+  return {
+      .name = "drift.start",
+      .summary = "Times the reference for drift.end",
+      .metrics = {"drift.start_rate"},
+      .run =
+          [](Experiment& experiment) { experiment.report("drift.start_rate", reference_rate(experiment)); },
+      .quick = true};
 }
 
 Probe drift_end_probe() {
