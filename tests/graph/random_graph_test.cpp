@@ -78,8 +78,9 @@ class RandomGraph : public CheckedGraph {
         changed.erase(changed.begin() + axis);
         return ops::reshape(*this, x, changed);
       case 8:
-        return draw(0, 1) == 0 ? ops::softmax(*this, x, axis)
-                               : ops::layer_norm(*this, x, {.axis = axis, .epsilon = 0.5});
+        return draw(0, 1) == 0
+                   ? ops::softmax(*this, x, axis)
+                   : ops::layer_norm(*this, x, {.axis = axis, .epsilon = 0.5, .bias = fresh({1}, x.dtype)});
       case 9:
         return ops::reduce(*this, ops::elementwise(*this, "sigmoid", {x}), ops::Reduction::sum, {axis},
                            draw(0, 1) == 0);

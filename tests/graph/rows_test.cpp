@@ -37,7 +37,7 @@ TEST(Rows, OtherAxesAndChangingLengths) {
   graph.keep(ops::softmax(graph, x));
   graph.keep(ops::softmax(graph, x, 1));
   graph.keep(ops::layer_norm(graph, x, {.axis = 1, .scale = graph.input({5, 1})}));
-  for (const int variant : {0, 1}) {
+  for (const int variant : {0, 1, 2}) {
     graph.prepare_at_random(variant);
     for (const int64_t value : {3000, 7, 0, 1, 1025}) {
       graph.set_symint(length, value);

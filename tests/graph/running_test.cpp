@@ -147,7 +147,8 @@ TEST(Memory, IntermediatesShareItByLifetime) {
   for (const Storage storage : kStorages) {
     CheckedGraph graph;
     Tensor x = graph.input({64, 64});
-    for (int layer = 0; layer < 20; ++layer) x = ops::rms_norm(graph, x);
+    for (int layer = 0; layer < 20; ++layer)
+      x = ops::rms_norm(graph, ops::slice(x, 0, layer / 2 % 2, INT32_MAX));
     graph.keep(x);
     graph.prepare({}, {.storage = storage});
     EXPECT_EQ(graph.executable().memory().shared_bytes(), 2 * 64 * 64 * 4);

@@ -8,7 +8,6 @@
 #include "vkbackend/device/timing.h"
 #include "vkbackend/graph/host_layout.h"
 #include "vkbackend/graph/op.h"
-#include "vkbackend/graph/stages.h"
 
 namespace archtune {
 namespace {
@@ -91,6 +90,42 @@ Resource Memory::lasting_resource(int block) {
   return Image(device_, placements_[block].image);
 }
 
+void Memory::share_images(std::vector<int> blocks, std::span<const Lifetime> lives) {
+  struct Shared {
+    Image image;
+    std::map<int, int> last_stage_by_first;
+
+    bool is_free(const Lifetime& life) const {
+      const auto after = last_stage_by_first.upper_bound(life.last_stage);
+      return after == last_stage_by_first.begin() || std::prev(after)->second < life.first_stage;
+    }
+  };
+  // Largest first, so that any image made so far is large enough.
+  std::ranges::stable_sort(blocks, std::greater<>(),
+                           [&](int block) { return placements_[block].image.texels(); });
+  std::vector<Shared> images;
+  for (const int block : blocks) {
+    ImageShape& shape = placements_[block].image;
+    // An image of its own extent keeps its axes; failing that it is folded into the smallest.
+    Shared* chosen = nullptr;
+    for (Shared& shared : images) {
+      const ImageShape& other = shared.image.shape();
+      if (other.dimensions != shape.dimensions || other.format != shape.format ||
+          !shared.is_free(lives[block]))
+        continue;
+      chosen = &shared;
+      if (other == shape) break;
+    }
+    if (chosen == nullptr) {
+      chosen = &images.emplace_back(Shared{Image(device_, shape)});
+      shared_bytes_ += shape.bytes();
+    }
+    chosen->last_stage_by_first[lives[block].first_stage] = lives[block].last_stage;
+    shape = chosen->image.shape();
+    blocks_[block] = {chosen->image};
+  }
+}
+
 void Memory::share_intermediates(const std::vector<int>& blocks) {
   const std::vector<int> stages = assign_stages(program_);
   std::vector<Lifetime> lives(program_.blocks.size(), {.first_stage = INT32_MAX});
@@ -103,30 +138,20 @@ void Memory::share_intermediates(const std::vector<int>& blocks) {
     }
   }
 
-  std::vector<int> in_order = blocks;
-  std::ranges::stable_sort(in_order, {}, [&](int block) { return lives[block].first_stage; });
   std::map<int, int64_t> change_at_stage;
-  std::map<ImageShape, std::multimap<int, Image>> images_by_last_stage;
   std::vector<int> buffers;
+  std::vector<int> textures;
   std::vector<Lifetime> buffer_lives;
-  for (const int block : in_order) {
+  for (const int block : blocks) {
     Lifetime& life = lives[block];
     life.bytes = round_up(program_.blocks[block].max_bytes(), kBlockAlignment);
     change_at_stage[life.first_stage] += life.bytes;
     change_at_stage[life.last_stage + 1] -= life.bytes;
-    if (placements_[block].storage == Storage::buffer) {
-      buffers.push_back(block);
-      buffer_lives.push_back(life);
-      continue;
-    }
-    auto& images = images_by_last_stage[placements_[block].image];
-    const bool reuse = !images.empty() && images.begin()->first < life.first_stage;
-    const Image image =
-        reuse ? images.extract(images.begin()).mapped() : Image(device_, placements_[block].image);
-    if (!reuse) shared_bytes_ += image.shape().bytes();
-    images.emplace(life.last_stage, image);
-    blocks_[block] = {image};
+    const bool buffer = placements_[block].storage == Storage::buffer;
+    (buffer ? buffers : textures).push_back(block);
+    if (buffer) buffer_lives.push_back(life);
   }
+  share_images(std::move(textures), lives);
   int64_t live = 0;
   for (const auto& [stage, change] : change_at_stage)
     peak_live_bytes_ = std::max(peak_live_bytes_, live += change);

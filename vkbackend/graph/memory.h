@@ -4,6 +4,7 @@
 
 #include "vkbackend/graph/kernel.h"
 #include "vkbackend/graph/prepack.h"
+#include "vkbackend/graph/stages.h"
 
 namespace archtune {
 
@@ -48,6 +49,7 @@ class Memory {
  private:
   Buffer lasting_buffer(int64_t bytes);
   Resource lasting_resource(int block);
+  void share_images(std::vector<int> blocks, std::span<const Lifetime> lives);
   void share_intermediates(const std::vector<int>& blocks);
   void require_host_layout(int block) const;
   void queue_write(int block, const HostTensor* data);
