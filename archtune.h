@@ -6,5 +6,7 @@
 #include "formats/profile.h"
 #include "gpuinfo/gpuinfo.h"
 #include "support/error.h"
+#include "tuner/tuner.h"
 #include "vkbackend/device/device.h"
 #include "vkbackend/device/limits_report.h"
+#include "vkbackend/ops/ops.h"

@@ -17,7 +17,7 @@ struct RunFlags {
   WorkloadFlags work;
   std::vector<std::string> inputs;
   std::string plan, output, output_dir;
-  bool check = false, once = false;
+  bool check = false, once = false, host = false;
 };
 
 std::map<std::string, HostTensor> load_inputs(const std::vector<std::string>& arguments) {
@@ -81,9 +81,15 @@ class Runner {
                graph.output(output.name));
     }
     WorkloadResult result = flags_.once ? WorkloadResult{} : benchmark_graph(graph);
+    if (flags_.host) {
+      result.time = time_host_to_host(graph, inputs);
+      result.cache = "warm";
+    }
+    // Times that mean different things must not be compared with each other.
+    const std::string name = workload.name + (flags_.host ? ",host_to_host" : "");
     result.label = workload.label;
     result.origin = origin;
-    std::string text = workload.name + "\n" + node_lines(graph, result);
+    std::string text = name + "\n" + node_lines(graph, result);
     const std::string source = origin == "plan"        ? "from the plan"
                                : origin == "predicted" ? "predicted from the profile"
                                                        : "at their defaults";
@@ -101,7 +107,7 @@ class Runner {
                           passed ? "passed" : "FAILED", *result.error, limit);
     }
     flags_.output == "-" ? print_note(text.substr(0, text.size() - 1)) : print_result(text);
-    results_.metrics[workload.name] = std::move(result);
+    results_.metrics[name] = std::move(result);
     return passed;
   }
 
@@ -178,7 +184,9 @@ Action run_command(CLI::App& command) {
   command.add_option("--output-dir", flags->output_dir, "Write each output to DIR/NAME.npy");
   CLI::Option* output =
       command.add_option("-o,--output", flags->output, "Write the results as JSON; - is stdout");
-  command.add_flag("--once", flags->once, "Execute once and time nothing")->excludes(output);
+  CLI::Option* host = command.add_flag("--host", flags->host,
+                                       "Time from inputs on the host to outputs there, transfers included");
+  command.add_flag("--once", flags->once, "Execute once and time nothing")->excludes(output, host);
   return [flags] { return run_workloads(*flags); };
 }
 

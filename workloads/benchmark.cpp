@@ -1,5 +1,6 @@
 #include "workloads/benchmark.h"
 
+#include "support/numbers.h"
 #include "vkbackend/device/timing.h"
 
 namespace archtune {
@@ -55,6 +56,19 @@ WorkloadResult benchmark_graph(const ComputeGraph& graph) {
       executable.memory().copies() > 1 || rotation_copies(graph.device().capabilities(), bytes) == 1;
   result.cache = rotated ? "rotated" : "warm";
   return result;
+}
+
+Metric time_host_to_host(ComputeGraph& graph, const std::map<std::string, HostTensor>& inputs) {
+  constexpr size_t kFewestRuns = 5, kMostRuns = 200;
+  std::vector<double> samples;
+  for (const Stopwatch total; samples.size() < (total.seconds() < 0.5 ? kMostRuns : kFewestRuns);) {
+    const Stopwatch watch;
+    for (const auto& [name, data] : inputs) graph.set_input(name, data);
+    graph.execute();
+    for (const NamedTensor& output : graph.program().outputs) graph.output(output.name);
+    samples.push_back(watch.seconds());
+  }
+  return {.value = median(samples), .unit = "s", .interval = median_interval(samples)};
 }
 
 }  // namespace archtune

@@ -10,4 +10,7 @@ namespace archtune {
 /// clock, the cache mode and each node's own time.
 WorkloadResult benchmark_graph(const ComputeGraph& graph);
 
+/// The time from the inputs in host memory to the outputs there, one execution at a time, as an app sees it.
+Metric time_host_to_host(ComputeGraph& graph, const std::map<std::string, HostTensor>& inputs);
+
 }  // namespace archtune

@@ -49,7 +49,7 @@ std::vector<KernelChoice> sample_choices(const ComputeGraph& graph, std::mt19937
     variant.for_each_setting([&](Values values) {
       const auto estimate = variant.estimate(values);
       // Software drivers take seconds to compile the largest tiles.
-      if (estimate && estimate->sensible && estimate->main.registers < 130)
+      if (estimate && estimate->sensible && estimate->main.registers < 100)
         settings.emplace_back(values.begin(), values.end());
       return true;
     });
@@ -198,16 +198,32 @@ TEST(LinearQ4, OneChoiceServesEveryRowCount) {
   }
 }
 
+TEST(LinearQ4, TheMatrixKernelMayOverlapItsStages) {
+  if (test_device().capabilities().matrix_shapes.empty()) GTEST_SKIP() << "no matrix units";
+  const Q4Weights q4 = Q4Weights::quantize(HostTensor::random(DType::f32, {40, 416}, 1));
+  const HostTensor x = HostTensor::random(DType::f16, {37, 416}, 2);
+  ComputeGraph graph(test_device());
+  graph.add_output("y", ops::linear_q4(graph, graph.add_input("x", DType::f16, {37, 416}), q4));
+  const Setting setting{{"subgroup_rows", 32}, {"subgroup_columns", 16},
+                        {"subgroups_n", 2},    {"subgroups_m", 1},
+                        {"subgroups_k", 1},    {"depth", 64},
+                        {"split", 2},          {"overlap", 1}};
+  prepare_with(graph, {"matrix", setting}, Storage::buffer);
+  graph.set_input("x", x);
+  graph.execute();
+  EXPECT_LT(relative_error(graph.output("y"), expected_linear(x, 40, weights_of(q4))), 2e-3);
+}
+
 TEST(LinearQ4, WeightsPastTheBindingLimitAreSplit) {
   Capabilities small = test_device().capabilities();
-  small.max_storage_buffer_bytes = 24000;
-  const Q4Weights q4 = Q4Weights::quantize(HostTensor::random(DType::f32, {203, 512}, 1));
+  small.max_storage_buffer_bytes = 19000;
+  const Q4Weights q4 = Q4Weights::quantize(HostTensor::random(DType::f32, {75, 512}, 1));
   const HostTensor x = HostTensor::random(DType::f32, {3, 512}, 2);
-  const std::vector<float> bias = HostTensor::random(DType::f32, {203}, 3).floats();
+  const std::vector<float> bias = HostTensor::random(DType::f32, {75}, 3).floats();
   ComputeGraph graph(open_test_device({.limits = small}));
   graph.add_output(
       "y", ops::linear_q4(graph, graph.add_input("x", DType::f32, {3, 512}), q4, {bias, ops::Math::f16}));
-  check_choices(graph, {{"x", x}}, expected_linear(x, 203, weights_of(q4), bias), 2e-3);
+  check_choices(graph, {{"x", x}}, expected_linear(x, 75, weights_of(q4), bias), 2e-3);
 }
 
 TEST(Products, PaddingThatHoldsNanIsNeverSummed) {

@@ -151,7 +151,7 @@ Kernel& Kernel::write_output(const Program& program, const Node& node) {
     body += fmt::format("  {} value{} = {};\n", quad_type(step.dtype), ++values,
                         fmt::vformat(step.formula, operands));
   }
-  declare("y", node.output, Access::write);
+  declare("y", node.output, Access::write).define_text("OUTPUT_QUAD", quad_type(node.output.dtype));
   if (!node.tail.empty()) add_code("#include \"common/functions.glsl\"");
   return add_code(
       fmt::format("{0} tail_y(int address, {1} value0) {{\n{2}  return value{3};\n}}\n"

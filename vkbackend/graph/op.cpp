@@ -45,6 +45,7 @@ KernelChoice default_choice(std::span<const Variant> variants) {
   std::optional<KernelChoice> sensible;
   std::optional<KernelChoice> runs;
   for (const Variant& variant : variants) {
+    if (!variant.may_be_default) continue;
     variant.for_each_setting([&](Values values) {
       const auto estimate = variant.estimate(values);
       if (estimate && !runs) runs = variant.choice(values);

@@ -65,6 +65,9 @@ struct Variant {
   std::function<std::optional<Estimate>(Values)> estimate;
   std::function<std::vector<Kernel>(Values)> kernels;
 
+  /// False where it is worth a trial but not worth guessing, such as matrix units that a CPU imitates.
+  bool may_be_default = true;
+
   /// Visits the combinations of values, preferred ones first, until `visit` returns false.
   void for_each_setting(const std::function<bool(Values)>& visit) const;
   KernelChoice choice(Values values) const;

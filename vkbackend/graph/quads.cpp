@@ -38,8 +38,7 @@ Variant quads_variant(const OpContext& context, QuadsShader shader) {
   Variant variant = quads_space(context, count, shader.loads, shader.instructions);
   variant.kernels = [&context, count, shader = std::move(shader)](Values values) {
     Kernel kernel = quads_kernel(shader.shader, count, values);
-    kernel.define_text("QUAD", quad_type(context.node.result_dtype))
-        .define_text("OUTPUT_QUAD", quad_type(context.node.output.dtype));
+    kernel.define_text("QUAD", quad_type(context.node.result_dtype));
     if (shader.declare) shader.declare(kernel);
     return std::vector{kernel.write_output(context.program, context.node)};
   };

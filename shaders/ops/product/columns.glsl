@@ -38,7 +38,7 @@ vec4 unit_value(Unit unit, int step, Scaling scaling) {
   int shift = 4 * (step & 3);
   uint power = uint(127 + 23 - shift) << 23;
   uvec4 nibbles = (step < 4 ? unit : unit >> 16) & (15u << shift);
-  precise vec4 value = uintBitsToFloat(nibbles | power) - (uintBitsToFloat(power) + scaling.zero);
+  precise vec4 value = uintBitsToFloat(nibbles | in_register(power)) - (uintBitsToFloat(power) + scaling.zero);
   return value;
 }
 #else

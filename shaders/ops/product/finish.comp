@@ -11,5 +11,5 @@ void main() {
   int row = DIV(thread_index(), quads), column = MOD(thread_index(), quads) * 4;
   vec4 sum = vec4(0);
   [[unroll]] for (int split = 0; split < SPLIT; ++split) sum += partial_sums[output_address(split * BATCHES * M + row, column) >> 2];
-  emit(0, row, column, sum);
+  put(0, row, column, finish(row, column, sum));
 }

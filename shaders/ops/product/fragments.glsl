@@ -49,7 +49,7 @@ f16vec2 element_pair(Step step, int fragment, int pair) {
   int word_index = fragment * (LANE_ELEMENTS / 8) + pair / 4;
   uint word = step.loads[word_index / 4][word_index % 4] >> (4 * (pair & 2));
   bool high = (pair & 1) != 0;
-  f16vec2 raised = unpackFloat2x16(high ? (word & 0x00f000f0u) | 0x54005400u : (word & 0x000f000fu) | 0x64006400u);
+  f16vec2 raised = unpackFloat2x16(high ? (word & 0x00f000f0u) | in_register(0x54005400u) : (word & 0x000f000fu) | in_register(0x64006400u));
   int first = fragment * FRAGMENT_K / Q4_GROUP * LANE_COLUMNS;
 #ifdef SLOT_ZEROS
   f16vec2 zero = slot_pair(step, SLOT_ZEROS + first, pair);

@@ -15,6 +15,7 @@
 #define SumFragment coopmat<float, gl_ScopeSubgroup, FRAGMENT_N, FRAGMENT_M, gl_MatrixUseAccumulator>
 
 #define STEPS (STAGE_K / SUBGROUPS_K / STEP_K)
+#define FRAGMENTS_K (STEPS * STEP_FRAGMENTS)
 #define ROW_OCTETS (STAGE_K / 8)
 #define X_ITEMS (STAGED_ROWS * ROW_OCTETS)
 #define X_LOADS CEIL_DIV(X_ITEMS, GROUP_THREADS)
@@ -32,45 +33,81 @@ Octet next_x[X_LOADS];
 Step next_w[STEPS][FRAGMENTS_N];
 SumFragment sums[FRAGMENTS_M][FRAGMENTS_N];
 
-int item(int load) { return load * GROUP_THREADS + local_index(); }
-bool has_item(int load, int items) { return (load + 1) * GROUP_THREADS <= items || item(load) < items; }
-
-void fetch_stage(int stage) {
+void fetch_x(int stage) {
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
-    if (has_item(i, X_ITEMS)) next_x[i] = fetch_octet(rows[i], stage * STAGE_K + MOD(item(i), ROW_OCTETS) * 8);
+    if (has_item(i, X_ITEMS)) next_x[i] = fetch_octet(rows[i], stage * STAGE_K + item_at(i, ROW_OCTETS).x * 8);
   }
+}
+
+void fetch_weights(int stage) {
+  int first_fragment = DIV(tile.column, FRAGMENT_N) + own_n * FRAGMENTS_N;
   [[unroll]] for (int s = 0; s < STEPS; ++s) {
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) {
-      next_w[s][n] = fetch_step(DIV(tile.column, FRAGMENT_N) + own_n * FRAGMENTS_N + n, (stage * SUBGROUPS_K + own_k) * STEPS + s);
+      next_w[s][n] = fetch_step(first_fragment + n, (stage * SUBGROUPS_K + own_k) * STEPS + s);
     }
   }
 }
 
-void store_stage(int stage, int start) {
+int buffer_start(int stage) { return (stage & 1) * TILE_M * STAGE_PITCH; }
+
+void store_x(int stage) {
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
-    int octet = MOD(item(i), ROW_OCTETS);
+    ivec2 item = item_at(i, ROW_OCTETS);
     if (has_item(i, X_ITEMS)) {
-      staged[start + DIV(item(i), ROW_OCTETS) * STAGE_PITCH + octet] = clean_octet(next_x[i], stage * STAGE_K + octet * 8);
+      staged[buffer_start(stage) + item.y * STAGE_PITCH + item.x] = clean_octet(next_x[i], stage * STAGE_K + item.x * 8);
     }
   }
 }
 
-void multiply_stage(Step steps[STEPS][FRAGMENTS_N], int start) {
-  start += own_m * FRAGMENTS_M * FRAGMENT_M * STAGE_PITCH + own_k * STEPS * STEP_K / 8;
-  [[unroll]] for (int f = 0; f < STEPS * STEP_FRAGMENTS; ++f) {
+int row_fragment_start(int stage, int m, int f) {
+  return buffer_start(stage) + (own_m * FRAGMENTS_M + m) * FRAGMENT_M * STAGE_PITCH + (own_k * STEPS * STEP_K + f * FRAGMENT_K) / 8;
+}
+#define LOAD_ROWS(into, stage, m, f) \
+  coopMatLoad(into, staged, row_fragment_start(stage, m, f), STAGE_PITCH, gl_CooperativeMatrixLayoutColumnMajor)
+
+void add_products(WeightFragment weights[FRAGMENTS_N], RowFragment x, int m) {
+  [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) sums[m][n] = coopMatMulAdd(weights[n], x, sums[m][n]);
+}
+
+// With OVERLAP the barrier comes before a stage's last products, and the next stage's first rows are loaded
+// while those run, so the matrix units never wait for shared memory. That costs registers.
+RowFragment first_rows;
+
+void hand_over_to(int stage, int last) {
+  store_x(stage);
+  fetch_x(min(stage + 1, last));
+  barrier();
+  LOAD_ROWS(first_rows, stage, 0, 0);
+}
+
+void run_stage(int stage, int last, bool more) {
+  Step steps[STEPS][FRAGMENTS_N] = next_w;
+  // Fetching before the barrier keeps the compiler from moving the loads down to where they are used.
+  if (more && OVERLAP == 0) fetch_x(stage + 1);
+  if (more) fetch_weights(stage + 1);
+  if (OVERLAP == 0) barrier();
+  [[unroll]] for (int f = 0; f < FRAGMENTS_K; ++f) {
     WeightFragment weights[FRAGMENTS_N];
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) weights[n] = unpack_fragment(steps[f / STEP_FRAGMENTS][n], f % STEP_FRAGMENTS);
-    [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
+    if (OVERLAP == 1 && f == 0) add_products(weights, first_rows, 0);
+    [[unroll]] for (int m = 0; m < FRAGMENTS_M - 1; ++m) {
+      if (OVERLAP == 1 && f == 0 && m == 0) continue;
       RowFragment x;
-      coopMatLoad(x, staged, start + m * FRAGMENT_M * STAGE_PITCH + f * FRAGMENT_K / 8, STAGE_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
-      [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) sums[m][n] = coopMatMulAdd(weights[n], x, sums[m][n]);
+      LOAD_ROWS(x, stage, m, f);
+      add_products(weights, x, m);
     }
+    RowFragment x;
+    LOAD_ROWS(x, stage, FRAGMENTS_M - 1, f);
+    if (more && OVERLAP == 1 && f == FRAGMENTS_K - 1) hand_over_to(stage + 1, last);
+    add_products(weights, x, FRAGMENTS_M - 1);
   }
+  if (more && OVERLAP == 0) store_x(stage + 1);
 }
 
 // One fragment of rows from each subgroup at a time, so that whole rows of the tile leave together.
 void emit_sums() {
   const int rows_at_once = SUBGROUPS_M * FRAGMENT_M, items = min(rows_at_once, STAGED_ROWS) * TILE_N / 4;
+  const int passes = CEIL_DIV(items, GROUP_THREADS);
   [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
     barrier();
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) {
@@ -78,12 +115,18 @@ void emit_sums() {
       coopMatStore(sums[m][n], staged, start, SUMS_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
     }
     barrier();
-    [[unroll]] for (int i = 0; i < CEIL_DIV(items, GROUP_THREADS); ++i) {
+    Finished values[passes];
+    ivec2 places[passes];
+    [[unroll]] for (int i = 0; i < passes; ++i) {
       if (!has_item(i, items)) continue;
-      int row = DIV(item(i), TILE_N / 4), quad = MOD(item(i), TILE_N / 4);
-      vec4 sum = uintBitsToFloat(staged[row * SUMS_PITCH + quad]);
-      [[unroll]] for (int k = 1; k < SUBGROUPS_K; ++k) sum += uintBitsToFloat(staged[(k * rows_at_once + row) * SUMS_PITCH + quad]);
-      emit_in(tile, (DIV(row, FRAGMENT_M) * FRAGMENTS_M + m) * FRAGMENT_M + MOD(row, FRAGMENT_M), quad * 4, sum);
+      ivec2 item = item_at(i, TILE_N / 4);
+      vec4 sum = uintBitsToFloat(staged[item.y * SUMS_PITCH + item.x]);
+      [[unroll]] for (int k = 1; k < SUBGROUPS_K; ++k) sum += uintBitsToFloat(staged[(k * rows_at_once + item.y) * SUMS_PITCH + item.x]);
+      places[i] = ivec2(item.x * 4, (DIV(item.y, FRAGMENT_M) * FRAGMENTS_M + m) * FRAGMENT_M + MOD(item.y, FRAGMENT_M));
+      values[i] = finish_in(tile, places[i].y, places[i].x, sum);
+    }
+    [[unroll]] for (int i = 0; i < passes; ++i) {
+      if (has_item(i, items)) put_in(tile, places[i].y, places[i].x, values[i]);
     }
   }
 }
@@ -94,20 +137,20 @@ void main() {
   own_n = MOD(gl_SubgroupID, SUBGROUPS_N);
   own_m = MOD(DIV(gl_SubgroupID, SUBGROUPS_N), SUBGROUPS_M);
   own_k = MOD(DIV(gl_SubgroupID, SUBGROUPS_N * SUBGROUPS_M), SUBGROUPS_K);
-  [[unroll]] for (int i = 0; i < X_LOADS; ++i) rows[i] = row_in(tile, DIV(item(i), ROW_OCTETS));
+  [[unroll]] for (int i = 0; i < X_LOADS; ++i) rows[i] = row_in(tile, item_at(i, ROW_OCTETS).y);
   [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) sums[m][n] = SumFragment(0.0);
   }
 
-  int first = tile.split * STAGES;
-  fetch_stage(first);
-  [[dont_unroll]] for (int stage = 0; stage < STAGES; ++stage) {
-    int start = (stage & 1) * TILE_M * STAGE_PITCH;
-    store_stage(first + stage, start);
-    Step steps[STEPS][FRAGMENTS_N] = next_w;
-    if (stage + 1 < STAGES) fetch_stage(first + stage + 1);
-    barrier();
-    multiply_stage(steps, start);
+  int first = tile.split * STAGES, last = first + STAGES - 1;
+  fetch_x(first);
+  fetch_weights(first);
+  if (OVERLAP == 1) {
+    hand_over_to(first, last);
+  } else {
+    store_x(first);
   }
+  [[dont_unroll]] for (int done = 0; done < STAGES - 1; ++done) run_stage(first + done, last, true);
+  run_stage(last, last, false);
   emit_sums();
 }

@@ -9,17 +9,24 @@ layout(binding = PACKED_BINDING, std430) readonly buffer Packed1 { uint packed1[
 // `row` counts through all batches.
 int output_address(int row, int column) { return row * Y_PITCH + FIRST_COLUMN + column; }
 
+// Finishing loads and putting stores. They are apart so that a thread can have many loads in flight.
 #ifdef WRITES_PARTIAL_SUMS
 layout(binding = SCRATCH_BINDING, std430) writeonly restrict buffer PartialSums { vec4 partial_sums[]; };
 
-void emit(int split, int row, int column, vec4 sum) {
-  partial_sums[output_address(split * BATCHES * M + row, column) >> 2] = sum;
+#define Finished vec4
+Finished finish(int row, int column, vec4 sum) { return sum; }
+
+void put(int split, int row, int column, Finished value) {
+  partial_sums[output_address(split * BATCHES * M + row, column) >> 2] = value;
 }
 #else
-void emit(int split, int row, int column, vec4 sum) {
+#define Finished OUTPUT_QUAD
+Finished finish(int row, int column, vec4 sum) {
 #ifdef HAS_BIAS
   sum += uintBitsToFloat(packed4[column >> 2]);
 #endif
-  store_y(output_address(row, column), sum);
+  return tail_y(output_address(row, column), sum);
 }
+
+void put(int split, int row, int column, Finished value) { put_y(output_address(row, column), value); }
 #endif

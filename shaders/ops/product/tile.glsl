@@ -23,12 +23,33 @@ Tile own_tile() {
   return Tile(BATCHES == 1 ? 0 : DIV(plane, SPLIT), row * TILE_M, column * TILE_N, MOD(plane, SPLIT));
 }
 
-// `row` and `column` count from the tile's corner, and may lie past the output's edge.
-void emit_in(Tile tile, int row, int column, vec4 sum) {
+// From here on `row` and `column` count from the tile's corner, and may lie past the output's edge. Loads
+// then repeat the last row or column, and stores are dropped.
+int clamped_row(Tile tile, int row) { return M % TILE_M == 0 ? tile.row + row : min(tile.row + row, M - 1); }
+
+Finished finish_in(Tile tile, int row, int column, vec4 sum) {
+  column += tile.column;
+  if (COLUMNS % TILE_N != 0) column = min(column, (COLUMNS - 1) & ~3);
+  return finish(tile.batch * M + clamped_row(tile, row), column, sum);
+}
+
+void put_in(Tile tile, int row, int column, Finished value) {
   if ((M % TILE_M == 0 || tile.row + row < M) && (COLUMNS % TILE_N == 0 || tile.column + column < COLUMNS)) {
-    emit(tile.split, tile.batch * M + tile.row + row, tile.column + column, sum);
+    put(tile.split, tile.batch * M + tile.row + row, tile.column + column, value);
   }
 }
+
+// A group fills a grid `width` items wide in passes, one item a thread. Where a pass covers whole lines,
+// this form lets the compiler see that a thread's items differ by constants.
+ivec2 item_at(int pass, int width) {
+  int lines = GROUP_THREADS / width, index = local_index() + (GROUP_THREADS % width == 0 ? 0 : pass * GROUP_THREADS);
+  return ivec2(MOD(index, width), DIV(index, width) + (GROUP_THREADS % width == 0 ? pass * lines : 0));
+}
+
+bool has_item(int pass, int items) { return (pass + 1) * GROUP_THREADS <= items || pass * GROUP_THREADS + local_index() < items; }
+
+// An instruction takes one literal. Hiding a second in a register lets "mask and or" be one instruction.
+uint in_register(uint constant) { return constant + gl_WorkGroupID.z; }
 
 // The left operand. Its rows are K long, in runs of X_PITCH of which X_LENGTH are real: one run for a
 // matrix, and one for each tap of a convolution's window.
@@ -38,7 +59,7 @@ struct Row {
 };
 
 Row row_in(Tile tile, int row) {
-  int pixel = min(tile.row + row, M - 1);
+  int pixel = clamped_row(tile, row);
   int top = MOD(DIV(pixel, Y_WIDTH), Y_HEIGHT) * STRIDE_Y - PAD_Y, left = MOD(pixel, Y_WIDTH) * STRIDE_X - PAD_X;
   return Row(X_OFFSET + DIV(pixel, Y_WIDTH * Y_HEIGHT) * X_IMAGE_STRIDE + top * X_Y_STRIDE + left * X_X_STRIDE, top, left);
 }
@@ -57,7 +78,7 @@ struct Row {
   int start;
 };
 
-Row row_in(Tile tile, int row) { return Row(row_start(tile.batch * M + min(tile.row + row, M - 1))); }
+Row row_in(Tile tile, int row) { return Row(row_start(tile.batch * M + clamped_row(tile, row))); }
 
 int place_in_run(int k) { return k; }
 

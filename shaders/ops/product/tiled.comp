@@ -7,6 +7,7 @@
 
 #define THREADS_N (TILE_N / THREAD_N)
 #define THREADS_M (TILE_M / THREAD_M)
+#define STRIP min(THREADS_N, 8)
 #define ROW_QUADS (STAGE_K / 4)
 #define COLUMN_QUADS (TILE_N / 4)
 #define X_ITEMS (TILE_M * ROW_QUADS)
@@ -24,16 +25,13 @@ vec4 next_x[X_LOADS];
 Unit next_w[W_LOADS];
 Scaling next_scaling[W_LOADS];
 
-int item(int load) { return load * GROUP_THREADS + local_index(); }
-bool has_item(int load, int items) { return (load + 1) * GROUP_THREADS <= items || item(load) < items; }
-
 void fetch_stage(int first_k) {
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
-    if (has_item(i, X_ITEMS)) next_x[i] = fetch_quad(rows[i], first_k + MOD(item(i), ROW_QUADS) * 4);
+    if (has_item(i, X_ITEMS)) next_x[i] = fetch_quad(rows[i], first_k + item_at(i, ROW_QUADS).x * 4);
   }
   [[unroll]] for (int i = 0; i < W_LOADS; ++i) {
     if (!has_item(i, W_ITEMS)) continue;
-    int column = tile.column + MOD(item(i), COLUMN_QUADS) * 4, k = first_k + DIV(item(i), COLUMN_QUADS) * UNIT_K;
+    int column = tile.column + item_at(i, COLUMN_QUADS).x * 4, k = first_k + item_at(i, COLUMN_QUADS).y * UNIT_K;
     next_w[i] = fetch_unit(tile.batch, column, k);
     next_scaling[i] = fetch_scaling(column, k);
   }
@@ -41,13 +39,13 @@ void fetch_stage(int first_k) {
 
 void store_stage(int first_k, int into) {
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
-    int quad = MOD(item(i), ROW_QUADS);
-    if (has_item(i, X_ITEMS)) staged_x[into][DIV(item(i), ROW_QUADS)][quad] = clean_quad(next_x[i], first_k + quad * 4);
+    int quad = item_at(i, ROW_QUADS).x;
+    if (has_item(i, X_ITEMS)) staged_x[into][item_at(i, ROW_QUADS).y][quad] = clean_quad(next_x[i], first_k + quad * 4);
   }
   [[unroll]] for (int i = 0; i < W_LOADS; ++i) {
     if (!has_item(i, W_ITEMS)) continue;
     [[unroll]] for (int step = 0; step < UNIT_K; ++step) {
-      staged_w[into][DIV(item(i), COLUMN_QUADS) * UNIT_K + step][MOD(item(i), COLUMN_QUADS)] =
+      staged_w[into][item_at(i, COLUMN_QUADS).y * UNIT_K + step][item_at(i, COLUMN_QUADS).x] =
           unit_value(next_w[i], step, next_scaling[i]) * next_scaling[i].scale;
     }
   }
@@ -57,8 +55,10 @@ void main() {
   if (group_index() >= GROUPS) return;
   tile = own_tile();
   // A thread's rows and quads of columns interleave with its neighbours', so that their reads coalesce.
-  int own_quad = MOD(local_index(), THREADS_N), own_row = DIV(local_index(), THREADS_N);
-  [[unroll]] for (int i = 0; i < X_LOADS; ++i) rows[i] = row_in(tile, DIV(item(i), ROW_QUADS));
+  // Threads run in strips eight wide, so that those that run together share rows as well as columns.
+  int own_row = MOD(DIV(local_index(), STRIP), THREADS_M);
+  int own_quad = DIV(local_index(), STRIP * THREADS_M) * STRIP + MOD(local_index(), STRIP);
+  [[unroll]] for (int i = 0; i < X_LOADS; ++i) rows[i] = row_in(tile, item_at(i, ROW_QUADS).y);
   vec4 sums[THREAD_M][THREAD_N / 4];
   [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
     [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) sums[r][q] = vec4(0);
@@ -66,13 +66,14 @@ void main() {
 
   int first_k = tile.split * STAGES * STAGE_K;
   fetch_stage(first_k);
+  store_stage(first_k, 0);
   [[dont_unroll]] for (int stage = 0; stage < STAGES; ++stage) {
     int current = stage & (BUFFERS - 1);
-    if (BUFFERS == 1) barrier();
-    store_stage(first_k, current);
+    // The last stage fetches itself again: a branch would cost registers. Fetching before the barrier keeps
+    // the compiler from moving the loads down to where they are used.
+    if (stage + 1 < STAGES) first_k += STAGE_K;
+    fetch_stage(first_k);
     barrier();
-    first_k += STAGE_K;
-    if (stage + 1 < STAGES) fetch_stage(first_k);
 
     [[unroll]] for (int quad = 0; quad < ROW_QUADS; ++quad) {
       vec4 weights[4][THREAD_N / 4];
@@ -86,9 +87,14 @@ void main() {
         }
       }
     }
+    if (BUFFERS == 1) barrier();
+    store_stage(first_k, BUFFERS - 1 - current);
   }
 
-  [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
-    [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) emit_in(tile, r * THREADS_M + own_row, (q * THREADS_N + own_quad) * 4, sums[r][q]);
+  [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) {
+    int column = (q * THREADS_N + own_quad) * 4;
+    Finished values[THREAD_M];
+    [[unroll]] for (int r = 0; r < THREAD_M; ++r) values[r] = finish_in(tile, r * THREADS_M + own_row, column, sums[r][q]);
+    [[unroll]] for (int r = 0; r < THREAD_M; ++r) put_in(tile, r * THREADS_M + own_row, column, values[r]);
   }
 }

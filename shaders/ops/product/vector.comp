@@ -63,6 +63,6 @@ void main() {
     }
   }
   if (slice == 0) {
-    [[unroll]] for (int r = 0; r < TILE_M; ++r) emit_in(tile, r, column, sums[r]);
+    [[unroll]] for (int r = 0; r < TILE_M; ++r) put_in(tile, r, column, finish_in(tile, r, column, sums[r]));
   }
 }

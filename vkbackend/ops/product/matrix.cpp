@@ -23,6 +23,7 @@ struct MatrixSetting {
         subgroups_m(v[3]),
         subgroups_k(v[4]),
         depth(v[5]),
+        overlap(v[7]),
         tiling{subgroups_n * subgroups_m * subgroups_k * matrix.layout.order().lanes,
                subgroup_rows * subgroups_m, subgroup_columns * subgroups_n, depth * subgroups_k, v[6]} {
     const auto height = std::ranges::find_if(matrix.fragment_heights,
@@ -36,7 +37,7 @@ struct MatrixSetting {
     return 16 * std::max(stages, sums);
   }
 
-  int64_t subgroup_rows, subgroup_columns, subgroups_n, subgroups_m, subgroups_k, depth;
+  int64_t subgroup_rows, subgroup_columns, subgroups_n, subgroups_m, subgroups_k, depth, overlap;
   Tiling tiling;
   int64_t fragment_m = 0;
 };
@@ -49,6 +50,8 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
       setting.depth % matrix.layout.step_k() != 0) {
     return std::nullopt;
   }
+  // The first fragment of rows must not also be the last.
+  if (setting.overlap != 0 && setting.subgroup_rows < 2 * setting.fragment_m) return std::nullopt;
   auto estimate = problem.estimate(tiling, setting.shared_bytes());
   if (!estimate) return estimate;
 
@@ -60,9 +63,11 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
       fragments_n * setting.depth / matrix.layout.step_k() * matrix.layout.step_registers();
   const int64_t x_registers =
       ceil_div(staged_rows * tiling.stage_k / 8, tiling.threads) * (2 * device_size_of(problem.x.dtype) + 1);
-  work.registers = 24 + setting.subgroup_rows * setting.subgroup_columns / order.lanes +
-                   2 * weight_registers + x_registers +
-                   (problem.op.quantized ? fragments_n * order.elements_per_lane / 2 : 0);
+  const int64_t sum_registers = setting.subgroup_rows * setting.subgroup_columns / order.lanes;
+  // Dense weights are multiplied where they landed; int4 ones need room to be unpacked.
+  work.registers = 20 + sum_registers * 6 / 5 + x_registers * (2 + setting.overlap) / 2 +
+                   (problem.op.quantized ? 2 * weight_registers + fragments_n * order.elements_per_lane / 2
+                                         : weight_registers * 3 / 2);
 
   const double steps = static_cast<double>(work.groups) * tiling.stage_k * problem.stages(tiling);
   const double tile_sums =
@@ -74,7 +79,7 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
                       80.0 * work.groups * tiling.threads;
   work.shared_traffic_bytes = 2 * steps * (staged_rows + tiling.rows * setting.subgroups_n) +
                               weights * problem.weight_bytes_each() + 8 * tile_sums;
-  work.barriers += 2 * setting.subgroup_rows / setting.fragment_m;
+  work.barriers = work.barriers / (1 + setting.overlap) + 2 * setting.subgroup_rows / setting.fragment_m;
 
   const int64_t subgroups = tiling.threads / order.lanes;
   const int64_t padded_m = round_up(now.m, matrix.fragment_heights.back());
@@ -85,7 +90,9 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
   const bool reuses_weights =
       setting.subgroup_rows >= std::min<int64_t>(padded_m / 4, now.n * now.k > 4 * kMiB ? 32 : 16);
   estimate->sensible = estimate->sensible && wastes_little && reuses_weights && subgroups >= 2 &&
-                       subgroups <= 16 && work.registers <= 256 && work.registers * tiling.threads <= 65536 &&
+                       subgroups <= 16 && work.registers <= 288 &&
+                       std::min<int64_t>(work.registers, 256) * tiling.threads <= 65536 &&
+                       (setting.overlap == 0 || (sum_registers >= 64 && problem.stages(tiling) >= 8)) &&
                        (setting.subgroups_k == 1 || setting.subgroups_m == 1);
   return estimate;
 }
@@ -111,6 +118,7 @@ std::vector<Kernel> matrix_kernels(const MatrixProblem& matrix, const MatrixSett
         kernel.define("SUBGROUPS_M", setting.subgroups_m)
             .define("SUBGROUPS_N", setting.subgroups_n)
             .define("SUBGROUPS_K", setting.subgroups_k);
+        kernel.define("OVERLAP", setting.overlap);
         kernel.define("STAGED_ROWS", std::min(setting.tiling.rows, problem.m.max()));
         if (problem.x.dtype == DType::f16) kernel.define("X_IS_HALF", 1);
         if (lies_in_octets(problem)) kernel.define("X_IN_OCTETS", 1);
@@ -129,16 +137,18 @@ std::optional<Variant> matrix_variant(const SharedProblem& problem) {
   }
   std::ranges::sort(matrix->fragment_heights, std::greater<>());
   return Variant{.name = "matrix",
-                 .parameters = {{"subgroup_rows", {64, 32, 16, 8, 48, 80, 128}},
+                 .parameters = {{"subgroup_rows", {64, 32, 16, 8, 48, 80, 96, 128}},
                                 {"subgroup_columns", {32, 16, 64, 8}},
                                 {"subgroups_n", {4, 2, 1, 8}},
                                 {"subgroups_m", {1, 2, 4}},
                                 {"subgroups_k", {1, 2, 4, 8, 16}},
                                 {"depth", {64, 32, 128, 256}},
-                                {"split", kSplits}},
+                                {"split", kSplits},
+                                {"overlap", {0, 1}}},
                  .constants_layout = "fragments",
                  .estimate = [matrix](Values values) { return estimate_matrix(*matrix, {*matrix, values}); },
-                 .kernels = [matrix](Values values) { return matrix_kernels(*matrix, {*matrix, values}); }};
+                 .kernels = [matrix](Values values) { return matrix_kernels(*matrix, {*matrix, values}); },
+                 .may_be_default = problem->context.device.info().type != "cpu"};
 }
 
 }  // namespace archtune::product

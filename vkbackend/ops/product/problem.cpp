@@ -179,7 +179,7 @@ std::vector<Kernel> Problem::kernels(const std::string& shader, const Tiling& ti
         .define("TILE_M", tiling.rows)
         .define("TILE_N", tiling.columns)
         .define("STAGE_K", tiling.stage_k);
-    kernel.define("STAGES", ceil_div(k, tiling.stage_k * tiling.split));
+    kernel.define("STAGES", larger(ceil_div(k, tiling.stage_k * tiling.split), 1));
     kernel.define_text("K_IS_WHOLE",
                        k.min() > 0 && k.divisible_by(tiling.stage_k * tiling.split) ? "true" : "false");
     define_x(kernel);

@@ -37,7 +37,7 @@ std::optional<Estimate> estimate_tiled(const Problem& problem, const TiledSettin
   work.shared_traffic_bytes =
       steps * 4 * (tiling.threads * (thread_m + thread_n) / 2.0 + tiling.rows + tiling.columns);
   const int64_t prefetched = ceil_div(tiling.stage_k * (tiling.rows + tiling.columns), tiling.threads);
-  work.registers = 24 + thread_m * thread_n + 4 * thread_n + prefetched;
+  work.registers = 32 + thread_m * thread_n * 9 / 8 + 4 * thread_n + prefetched;
   work.barriers *= 3 - buffers;
   estimate->sensible = estimate->sensible && tiling.threads >= 32 && tiling.threads <= 512 &&
                        prefetched <= 48 && tiling.rows < 2 * std::max<int64_t>(problem.now.m, 16) &&
