@@ -63,6 +63,12 @@ TEST(Gather, RowsColumnsAndElements) {
               ElementsAre(4, 5, 0, 1, 4, 5));
 }
 
+TEST(Gather, CountsOnlyTheRowsThatItReads) {
+  CheckedGraph graph;
+  graph.keep(ops::gather(graph, graph.input({1000, 8}), graph.input({2}, DType::i32)));
+  EXPECT_EQ(graph.program().bytes_moved(graph.program().nodes[0], {}), (16 + 2 + 16) * 4);
+}
+
 TEST(Resize, EveryModeOfCoordinates) {
   using Options = ops::ResizeOptions;
   CheckedGraph graph;

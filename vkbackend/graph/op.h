@@ -102,6 +102,8 @@ class Op {
   /// The most that one of its kernels binds, besides the node's tensors.
   virtual int own_bindings() const { return 0; }
   virtual int64_t constant_bytes() const { return 0; }
+  /// The most elements of one input that an element of the output needs.
+  virtual double reads_per_output() const { return kMaxElements; }
   /// The arithmetic that the op calls for, a multiply-add counting as two.
   virtual double operations(const Node& node, SymValues sizes) const { return node.output.count().at(sizes); }
 };

@@ -54,7 +54,9 @@ double Program::bytes_moved(const Node& node, SymValues sizes) const {
   std::vector<const Tensor*> tensors = node.reads();
   tensors.push_back(&node.output);
   auto bytes = static_cast<double>(node.op->constant_bytes());
-  for (const Tensor* tensor : tensors) bytes += distinct_bytes(*tensor, sizes);
+  const double most_read = node.op->reads_per_output() * node.output.count().at(sizes);
+  for (const Tensor* tensor : tensors)
+    bytes += std::min<double>(distinct_bytes(*tensor, sizes), most_read * device_size_of(tensor->dtype));
   return bytes;
 }
 

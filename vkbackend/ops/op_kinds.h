@@ -41,6 +41,7 @@ struct PoolOp : Op {
   ops::Window window;
 
   std::string name() const override { return average ? "average_pool" : "max_pool"; }
+  double reads_per_output() const override { return window.size[0] * window.size[1]; }
   std::string attributes() const override;
   std::vector<Variant> variants(const OpContext& context) const override;
   double operations(const Node& node, SymValues sizes) const override;
@@ -87,6 +88,7 @@ struct GatherOp : Op {
   bool elements = false;
 
   std::string name() const override { return elements ? "gather_elements" : "gather"; }
+  double reads_per_output() const override { return 1; }
   std::string attributes() const override;
   std::vector<Variant> variants(const OpContext& context) const override;
 };
@@ -102,6 +104,7 @@ struct ResizeOp : Op {
   ops::ResizeOptions options;
 
   std::string name() const override { return "resize"; }
+  double reads_per_output() const override;
   std::string attributes() const override;
   std::vector<Variant> variants(const OpContext& context) const override;
 };

@@ -41,7 +41,7 @@ Tensor pool_globally(ComputeGraph& graph, const Tensor& x, ops::Reduction reduct
 std::string PoolOp::attributes() const { return window.text() + (count_padding ? ",count_padding" : ""); }
 
 double PoolOp::operations(const Node& node, SymValues sizes) const {
-  return Op::operations(node, sizes) * window.size[0] * window.size[1];
+  return Op::operations(node, sizes) * reads_per_output();
 }
 
 std::vector<Variant> PoolOp::variants(const OpContext& context) const {
@@ -50,7 +50,7 @@ std::vector<Variant> PoolOp::variants(const OpContext& context) const {
         .define("AVERAGE", average ? 1 : 0)
         .define("COUNT_PADDING", count_padding ? 1 : 0);
   };
-  const auto taps = static_cast<double>(window.size[0] * window.size[1]);
+  const auto taps = reads_per_output();
   return {coordinates_variant(context, true, {"ops/pool.comp", declare, taps, 14 * taps})};
 }
 

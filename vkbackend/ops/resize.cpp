@@ -56,6 +56,8 @@ std::string ResizeOp::attributes() const {
                      static_cast<int>(options.coordinates));
 }
 
+double ResizeOp::reads_per_output() const { return std::pow(resize_taps_of(options.mode), axes.size()); }
+
 std::vector<Variant> ResizeOp::variants(const OpContext& context) const {
   const Node& node = context.node;
   const auto declare = [this, &node](Kernel& kernel) {
@@ -80,7 +82,7 @@ std::vector<Variant> ResizeOp::variants(const OpContext& context) const {
   const int packed = context.output_block().packed_axis;
   const bool whole_quads =
       node.inputs[0].packed_along(packed) && std::ranges::count(axes, packed, &Axis::index) == 0;
-  const double taps = std::pow(resize_taps_of(options.mode), axes.size());
+  const double taps = reads_per_output();
   return {coordinates_variant(context, whole_quads, {"ops/resize.comp", declare, taps, 30 + 8 * taps})};
 }
 
