@@ -6,6 +6,10 @@ function(archtune_configure target)
     target_compile_options(${target} PRIVATE -Wall -Wextra -Wno-missing-field-initializers
                            $<$<BOOL:${ARCHTUNE_WARNINGS_AS_ERRORS}>:-Werror>)
   endif()
+    if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+    # Clang 19 finds a deprecated call inside libstdc++ 12's stable_sort.
+    target_compile_options(${target} PRIVATE -Wno-deprecated-declarations)
+  endif()
   if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_UNITY_BUILD)
     # GCC takes the included sources for headers.
     target_compile_options(${target} PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-Wno-subobject-linkage>)

@@ -17,4 +17,5 @@ check '^(\.github/workflows|examples/github)/.*\.yml$' actionlint
 # A unity build's database has one file a target, so each library's headers are parsed once.
 cmake --preset sanitize >/dev/null
 cmake --build --preset sanitize --target generated_sources
-run-clang-tidy-19 -quiet -p build-sanitize -j "$(nproc)" -extra-arg=-Wno-unknown-warning-option '\.(cxx|cpp)$'
+run-clang-tidy-19 -quiet -p build-sanitize -j "$(nproc)" \
+  -extra-arg=-Wno-unknown-warning-option -extra-arg=-Wno-deprecated-declarations '\.(cxx|cpp)$'

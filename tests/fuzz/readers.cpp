@@ -9,7 +9,6 @@
 #include "vkbackend/device/limits_report.h"
 #include "workloads/onnx/import.h"
 
-
 namespace archtune::testing {
 namespace {
 using Path = std::filesystem::path;

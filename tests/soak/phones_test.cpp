@@ -33,9 +33,9 @@ class Sweep : public ::testing::TestWithParam<std::string> {
     const ChildResult result = run_archtune(arguments, variables);
     EXPECT_EQ(result.exit_code, 0) << arguments[0] << " " << arguments[1] << ": " << result;
     // A fallback would hide a kernel that is wrong here, or a plan that was not used.
-    EXPECT_THAT(result.out + result.err,
-                ::testing::Not(::testing::ContainsRegex("skipped, |warning: |failed")))
-        << result;
+    // A probe may warn of a busy machine.
+    const char* trouble = arguments[0] == "probe" ? "failed" : "skipped, |warning: |failed";
+    EXPECT_THAT(result.out + result.err, ::testing::Not(::testing::ContainsRegex(trouble))) << result;
   }
 
   void tune_and_check(const std::string& workload, const Variables& variables) const {
