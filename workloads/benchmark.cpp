@@ -45,8 +45,8 @@ WorkloadResult benchmark_graph(const ComputeGraph& graph) {
   double bytes = 0;
   const auto times = program.nodes.size() > 1 ? time_by_signature(graph) : std::map<std::string, double>();
   for (const Node& node : program.nodes) {
-    result.nodes.push_back({node.label.empty() ? node.kind() : node.label, node.signature,
-                            times.empty() ? timing.seconds : times.at(node.signature),
+    result.nodes.push_back({node.label.empty() ? node.kind() : node.label + " (" + node.kind() + ")",
+                            node.signature, times.empty() ? timing.seconds : times.at(node.signature),
                             node.op->operations(node, graph.sizes()),
                             program.bytes_moved(node, graph.sizes())});
     bytes += result.nodes.back().bytes;
