@@ -15,6 +15,18 @@ VkBufferImageCopy whole_image_at(const Buffer& buffer, const Image& image) {
           .imageExtent = extent_of(image.shape())};
 }
 
+VkResult wait_for_fence(DeviceContext& context, VkFence fence) {
+  const auto wait = [&](double seconds) {
+    return context.vk.vkWaitForFences(context.device, 1, &fence, VK_TRUE,
+                                      static_cast<uint64_t>(seconds * 1e9));
+  };
+  // Waking a sleeping thread takes longer than short work does. A software driver needs the core itself.
+  const double poll_seconds = context.description.info.type == "cpu" ? 0 : 1e-3;
+  VkResult result = VK_TIMEOUT;
+  for (const Stopwatch watch; result == VK_TIMEOUT && watch.seconds() < poll_seconds;) result = wait(0);
+  return result == VK_TIMEOUT ? wait(context.options.hang_seconds) : result;
+}
+
 }  // namespace
 
 void Commands::dispatch(const BoundPipeline& bound, const std::array<int64_t, 3>& groups,
@@ -151,8 +163,7 @@ void CommandList::run() {
     result = context.vk.vkQueueSubmit(context.queue, 1, &submit, fence);
   }
   if (result == VK_SUCCESS) {
-    const auto timeout = static_cast<uint64_t>(context.options.hang_seconds * 1e9);
-    result = context.vk.vkWaitForFences(context.device, 1, &fence, VK_TRUE, timeout);
+    result = wait_for_fence(context, fence);
     if (result != VK_SUCCESS) context.lost = true;
   }
   if (result == VK_ERROR_DEVICE_LOST) context.lost = true;
