@@ -22,8 +22,8 @@ TEST(Concat, AlignedUnalignedAndManyParts) {
   graph.set_symint(rows, 3);
   graph.keep(ops::concat(graph, {graph.input({rows, 7}), graph.input({2, 7})}, 0));
   graph.keep(ops::concat(graph, {graph.input({3, 8}), graph.input({3, 5})}, 1));
-  std::vector<Tensor> parts;
-  for (int width = 0; width < 8; ++width) parts.push_back(graph.input({2, width}, DType::i32));
+  std::vector<Tensor> parts(8);
+  for (int width = 0; width < 8; ++width) parts[width] = graph.input({2, width}, DType::i32);
   graph.keep(ops::concat(graph, parts, -1));
   graph.expect_right(1);
   EXPECT_THAT(
