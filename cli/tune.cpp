@@ -144,7 +144,7 @@ class TuneSession {
   /// before, since another run may share it.
   void keep(const Tuning& tuning) {
     const bool to_file = !flags_.output.empty() && flags_.output != "-";
-        const UpdateLock lock(to_file ? flags_.output : "");
+    const UpdateLock lock(to_file ? flags_.output : "");
     if (to_file && std::filesystem::is_regular_file(flags_.output)) plan_ = earlier_plan(flags_.output);
     const PlanEntry& fresh = tuning.entry;
     const auto old = plan_.workloads.find(tuning.name);

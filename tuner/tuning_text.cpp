@@ -12,6 +12,7 @@ std::string time_text(double seconds) { return seconds > 0 ? format_quantity(sec
 
 std::string trial_table(const KernelReport& kernel) {
   std::vector<std::pair<size_t, const Trial*>> rows;
+  rows.reserve(kernel.trials.size());
   for (const Trial& trial : kernel.trials) rows.emplace_back(rows.size() + 1, &trial);
   std::ranges::stable_sort(
       rows, {}, [](const auto& row) { return std::pair(row.second->status, row.second->seconds); });

@@ -38,6 +38,7 @@ class CacheReader : public nlohmann::json_sax<Json>, std::streambuf {
     if (names_.size() != values_.size()) fail("its cache has no entries that match tune_params_keys");
     if (std::ranges::none_of(result_.seconds, &std::optional<double>::has_value)) fail("no entry has a time");
     std::vector<Axis> axes;
+    axes.reserve(names_.size());
     for (size_t axis = 0; axis < names_.size(); ++axis) axes.push_back(sorted_axis(axis));
     result_.space = SearchSpace(std::move(axes), std::move(levels_));
     return std::move(result_);

@@ -28,6 +28,7 @@ ChoiceSpace::ChoiceSpace(std::vector<ChoiceFamily> families) {
   for (size_t index = 0; index < families.size(); ++index) {
     const ChoiceFamily& family = families[index];
     std::vector<size_t> counts;
+    counts.reserve(family.parameters.size());
     for (const Axis& axis : family.parameters) counts.push_back(axis.values.size());
     if (std::ranges::count(counts, 0) > 0) continue;
     std::vector<SearchSpace::Level> row(axes.size());

@@ -241,6 +241,7 @@ class Contest {
     // A finalist that fails leaves the ranking, and the final is held again without it.
     for (std::vector<size_t> settings = finalists(); !settings.empty(); settings = finalists()) {
       std::vector<Contender*> contenders;
+      contenders.reserve(settings.size());
       for (const size_t setting : settings) contenders.push_back(contender(setting));
       if (std::ranges::count(contenders, nullptr) > 0) continue;
       // All take the same number of samples, so a slow one must not be held to a fast one's count.
