@@ -20,18 +20,28 @@ import numpy as np
 def time_archtune(archtune: str, model: str) -> float:
     with tempfile.TemporaryDirectory() as folder:
         plan, workload = f"{folder}/plan.json", [model, "--dtype", "f16"]
-        subprocess.run([archtune, "tune", *workload, "-o", plan], stdout=subprocess.DEVNULL, check=True)
-        results = subprocess.check_output([archtune, "run", *workload, "--plan", plan, "--host", "--check", "-o", "-"])
+        subprocess.run(
+            [archtune, "tune", *workload, "-o", plan],
+            stdout=subprocess.DEVNULL,
+            check=True,
+        )
+        results = subprocess.check_output(
+            [archtune, "run", *workload, "--plan", plan, "--host", "--check", "-o", "-"]
+        )
     (result,) = json.loads(results)["metrics"].values()
     return float(result["value"])
 
 
 def time_ncnn(param: str, size: int) -> float:
     """The median of the last 200 runs of 1.5 s or more, by when the GPU's clock is up."""
-    image = ncnn.Mat(np.random.default_rng(1).random((3, size, size), dtype=np.float32)).clone()
+    image = ncnn.Mat(
+        np.random.default_rng(1).random((3, size, size), dtype=np.float32)
+    ).clone()
     net = ncnn.Net()
     net.opt.use_vulkan_compute = True
-    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = True
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = (
+        True
+    )
     net.load_param(param)
     net.load_model(ncnn.DataReaderFromEmpty())
     samples: list[float] = []
@@ -49,16 +59,26 @@ def time_ncnn(param: str, size: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", nargs="+")
-    parser.add_argument("--archtune", default=str(Path(__file__).resolve().parent.parent / "build/bin/archtune"))
-    parser.add_argument("--size", type=int, default=224, help="the models' input height and width")
+    parser.add_argument(
+        "--archtune",
+        default=str(Path(__file__).resolve().parent.parent / "build/bin/archtune"),
+    )
+    parser.add_argument(
+        "--size", type=int, default=224, help="the models' input height and width"
+    )
     args = parser.parse_args()
     if ncnn.get_gpu_count() == 0:
-        parser.error("ncnn finds no Vulkan device, and would time the CPU. Install a Vulkan driver and loader.")
+        parser.error(
+            "ncnn finds no Vulkan device, and would time the CPU. Install a Vulkan driver and loader."
+        )
     print("| Model | archtune, ms | ncnn, ms | Gain |\n|---|--:|--:|--:|")
     for pair in args.models:
         model, _, param = pair.partition("=")
         ours, theirs = time_archtune(args.archtune, model), time_ncnn(param, args.size)
-        print(f"| {Path(model).stem} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.2f}x |", flush=True)
+        print(
+            f"| {Path(model).stem} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.2f}x |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

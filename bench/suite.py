@@ -42,23 +42,59 @@ def read_families(path: Path) -> dict[str, str]:
 
 def floor_of(name: str, result: dict[str, Any], profile: dict[str, Any]) -> float:
     """Bytes over bandwidth or operations over the peak, whichever is longer, plus one dispatch."""
-    figures: dict[str, float] = {key: m["value"] for key, m in profile["metrics"].items() if m["status"] == "ok"}
-    peak = max(figures["compute.fp32"], figures.get("compute.matrix_fp16", 0) if "math=f16" in name else 0)
-    work = sum(max(n["bytes"] / figures["buffer.read_bandwidth"], n["operations"] / peak) for n in result["nodes"])
+    figures: dict[str, float] = {
+        key: m["value"] for key, m in profile["metrics"].items() if m["status"] == "ok"
+    }
+    peak = max(
+        figures["compute.fp32"],
+        figures.get("compute.matrix_fp16", 0) if "math=f16" in name else 0,
+    )
+    work = sum(
+        max(n["bytes"] / figures["buffer.read_bandwidth"], n["operations"] / peak)
+        for n in result["nodes"]
+    )
     return float(work + figures["dispatch.latency"])
 
 
 def measure(args: argparse.Namespace) -> int:
     """Leaves its files in the output folder, and returns the exit code of `archtune run --check`."""
     args.out.mkdir(parents=True, exist_ok=True)
-    profile, plan, workloads = args.out / "profile.json", args.out / "plan.json", f"@{args.list}"
+    profile, plan, workloads = (
+        args.out / "profile.json",
+        args.out / "plan.json",
+        f"@{args.list}",
+    )
     flags = ["--disable", args.disable] if args.disable else []
     with (args.out / "log.txt").open("w") as log:
-        subprocess.run([args.archtune, "probe", "--quick", "-o", profile, *flags], stdout=log, check=True)
+        subprocess.run(
+            [args.archtune, "probe", "--quick", "-o", profile, *flags],
+            stdout=log,
+            check=True,
+        )
         flags += ["--storage", args.storage] if args.storage else []
-        tune = [args.archtune, "tune", workloads, "--trials", str(args.trials), "--explain", "-o", plan, *flags]
+        tune = [
+            args.archtune,
+            "tune",
+            workloads,
+            "--trials",
+            str(args.trials),
+            "--explain",
+            "-o",
+            plan,
+            *flags,
+        ]
         subprocess.run(tune, stdout=log, check=True)
-        run = [args.archtune, "run", workloads, "--plan", plan, "--check", "-o", args.out / "results.json", *flags]
+        run = [
+            args.archtune,
+            "run",
+            workloads,
+            "--plan",
+            plan,
+            "--check",
+            "-o",
+            args.out / "results.json",
+            *flags,
+        ]
         code = subprocess.run(run, stdout=log, check=False).returncode
     with (args.out / "ggml.txt").open("w") as times:
         if args.ggml:
@@ -68,27 +104,59 @@ def measure(args: argparse.Namespace) -> int:
 
 def load_cases(args: argparse.Namespace) -> list[Case]:
     profile = json.loads((args.out / "profile.json").read_text())
-    results = {r["label"]: (name, r) for name, r in json.loads((args.out / "results.json").read_text())["metrics"].items()}
-    peer_lines = (line.split(maxsplit=1) for line in (args.out / "ggml.txt").read_text().splitlines())
+    results = {
+        r["label"]: (name, r)
+        for name, r in json.loads((args.out / "results.json").read_text())[
+            "metrics"
+        ].items()
+    }
+    peer_lines = (
+        line.split(maxsplit=1)
+        for line in (args.out / "ggml.txt").read_text().splitlines()
+    )
     peer = {workload: float(seconds) for seconds, workload in peer_lines}
     cases = []
     for workload, family in read_families(args.list).items():
         name, result = results[workload]
         floor = floor_of(name, result, profile)
-        cases.append(Case(family, workload, result["value"], floor, result["error"], peer.get(workload)))
+        cases.append(
+            Case(
+                family,
+                workload,
+                result["value"],
+                floor,
+                result["error"],
+                peer.get(workload),
+            )
+        )
     return cases
 
 
 def tables(cases: list[Case]) -> str:
-    lines = ["| Workload | archtune, us | Floor, us | ggml, us | Gain | Error |", "|---|--:|--:|--:|--:|--:|"]
+    lines = [
+        "| Workload | archtune, us | Floor, us | ggml, us | Gain | Error |",
+        "|---|--:|--:|--:|--:|--:|",
+    ]
     for case in cases:
-        peer = "| |" if case.peer is None else f"| {case.peer * 1e6:.1f} | {case.gain:.2f}x"
+        peer = (
+            "| |"
+            if case.peer is None
+            else f"| {case.peer * 1e6:.1f} | {case.gain:.2f}x"
+        )
         times = f"{case.seconds * 1e6:.1f} | {case.floor * 1e6:.1f}"
         lines.append(f"| `{case.workload}` | {times} {peer} | {case.error:.0e} |")
-    lines += ["", "| Family | Cases | Geometric mean gain | Smallest gain |", "|---|--:|--:|--:|"]
+    lines += [
+        "",
+        "| Family | Cases | Geometric mean gain | Smallest gain |",
+        "|---|--:|--:|--:|",
+    ]
     for family in dict.fromkeys([*(case.family for case in cases), "all"]):
-        if gains := [case.gain for case in cases if case.gain and family in (case.family, "all")]:
-            lines.append(f"| {family} | {len(gains)} | {statistics.geometric_mean(gains):.2f}x | {min(gains):.2f}x |")
+        if gains := [
+            case.gain for case in cases if case.gain and family in (case.family, "all")
+        ]:
+            lines.append(
+                f"| {family} | {len(gains)} | {statistics.geometric_mean(gains):.2f}x | {min(gains):.2f}x |"
+            )
     return "\n".join(lines)
 
 
@@ -103,7 +171,9 @@ def picture(cases: list[Case]) -> str:
     ]
     for power in range(5):
         x = origin + octave * power
-        parts.append(f'<path d="M{x} 38V{height - 14}" stroke="#ccc"/><text x="{x - 6}" y="32">{2**power}x</text>')
+        parts.append(
+            f'<path d="M{x} 38V{height - 14}" stroke="#ccc"/><text x="{x - 6}" y="32">{2**power}x</text>'
+        )
     for index, case in enumerate(cases):
         if case.gain:
             y, length = 42 + row * index, octave * math.log2(case.gain)
@@ -120,11 +190,18 @@ def main() -> int:
     parser.add_argument("list", nargs="?", type=Path, default=HERE / "workloads.txt")
     parser.add_argument("--archtune", default=HERE.parent / "build/bin/archtune")
     parser.add_argument("--ggml", help="the ggml_bench program, to time ggml too")
-    parser.add_argument("--out", type=Path, default=HERE.parent / "build/suite", help="a folder for the files")
+    parser.add_argument(
+        "--out",
+        type=Path,
+        default=HERE.parent / "build/suite",
+        help="a folder for the files",
+    )
     parser.add_argument("--trials", type=int, default=40)
     parser.add_argument("--storage")
     parser.add_argument("--disable")
-    parser.add_argument("--reprint", action="store_true", help="measure nothing; use the files in --out")
+    parser.add_argument(
+        "--reprint", action="store_true", help="measure nothing; use the files in --out"
+    )
     args = parser.parse_args()
     code = 0 if args.reprint else measure(args)
     cases = load_cases(args)

@@ -10,7 +10,6 @@
 #include "probe/experiment.h"
 #include "support/platform.h"
 
-
 namespace archtune {
 namespace {
 
@@ -171,13 +170,13 @@ class ProbeRun {
   }
 
   void store(Durability durability = Durability::cache) {
-        const std::filesystem::path path = stored_profile_path(device_);
+    const std::filesystem::path path = stored_profile_path(device_);
     const UpdateLock lock(path);
     // Read again each time, since another process may be probing too.
     known_ = load_stored_profile(device_).value_or(known_);
     merge_findings(known_, findings_, finished_);
     cross_check(known_);
-        try {
+    try {
       if (!path.empty()) write_file_atomically(path, to_json_text(known_), durability);
     } catch (const InputError& error) {
       if (!std::exchange(warned_of_store_, true))

@@ -23,7 +23,7 @@ class GraphMaker {
 
   Size size(const std::string& name, SizeRange range, std::optional<int64_t> given) {
     if (range.min == range.max) return range.min;
-    const SymInt symint = graph().add_symint(name, range);
+    SymInt symint = graph().add_symint(name, range);
     const auto dim = options_.dims.find(name);
     const int64_t value = dim != options_.dims.end() ? dim->second.max : given.value_or(range.max);
     if (value < range.min || value > range.max)

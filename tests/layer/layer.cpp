@@ -21,7 +21,7 @@ template <typename Info>
 auto* take_link(const void* chain, VkStructureType type) {
   auto* info = static_cast<Info*>(const_cast<void*>(chain));
   while (info->sType != type || info->function != VK_LAYER_LINK_INFO) {
-    info = static_cast<Info*>(const_cast<void*>(info->pNext));
+    info = const_cast<Info*>(static_cast<const Info*>(info->pNext));
   }
   auto* link = info->u.pLayerInfo;
   info->u.pLayerInfo = link->pNext;

@@ -79,7 +79,8 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
                       80.0 * work.groups * tiling.threads;
   work.shared_traffic_bytes = 2 * steps * (staged_rows + tiling.rows * setting.subgroups_n) +
                               weights * problem.weight_bytes_each() + 8 * tile_sums;
-  work.barriers = work.barriers / (1 + setting.overlap) + 2 * setting.subgroup_rows / setting.fragment_m;
+  const int64_t store_barriers = 2 * setting.subgroup_rows / setting.fragment_m;
+  work.barriers = work.barriers / (1 + setting.overlap) + store_barriers;
 
   const int64_t subgroups = tiling.threads / order.lanes;
   const int64_t padded_m = round_up(now.m, matrix.fragment_heights.back());
