@@ -30,7 +30,7 @@ Box line_block(const Experiment& experiment, const SurfaceKind& kind) {
 }
 
 // Why the place of a step is not the size of a cache; empty if it is.
-std::string doubt_about(const Experiment& experiment, const SurfaceKind& kind, const Step& step,
+std::string doubt_about(const Experiment& experiment, const SurfaceKind& kind, const CurveStep& step,
                         bool near_last) {
   if (!step.confirmed) return "the sweep saw no plateau beyond";
   if (step.bracket.high > kWidestStep * step.bracket.low) {
@@ -45,7 +45,7 @@ std::string doubt_about(const Experiment& experiment, const SurfaceKind& kind, c
   return "";
 }
 
-Metric size_at(const Step& step, const std::string& doubt, const std::string& curve) {
+Metric size_at(const CurveStep& step, const std::string& doubt, const std::string& curve) {
   if (!doubt.empty()) {
     return inconclusive(
         fmt::format("the latency rises from {} to {}, but {}", format_quantity(step.bracket.low, "B"),
@@ -57,13 +57,13 @@ Metric size_at(const Step& step, const std::string& doubt, const std::string& cu
 
 void report_levels(Experiment& experiment, const SurfaceKind& kind, const std::string& curve,
                    const std::vector<CurvePoint>& points) {
-  const std::vector<Step> steps = find_steps(points);
+  const std::vector<CurveStep> steps = find_steps(points);
   if (steps.empty()) throw ProbeEnded(Status::inconclusive, "the latency curve has no step");
   const std::vector<CurvePoint> fit = rising_fit(points);
   double plateau_start = 0;
   bool all_sharp = true;
   for (size_t level = 1; level <= steps.size(); ++level) {
-    const Step& step = steps[level - 1];
+    const CurveStep& step = steps[level - 1];
     const Metric size =
         size_at(step, doubt_about(experiment, kind, step, 4 * step.x > steps.back().x), curve);
     all_sharp = all_sharp && size.status == Status::ok;

@@ -42,14 +42,14 @@ size_t first_above(const std::vector<CurvePoint>& fit, double level) {
   return std::ranges::upper_bound(fit, level, {}, &CurvePoint::y) - fit.begin();
 }
 
-Step step_between(std::span<const CurvePoint> points, const std::vector<CurvePoint>& fit, size_t from,
-                  size_t to) {
+CurveStep step_between(std::span<const CurvePoint> points, const std::vector<CurvePoint>& fit, size_t from,
+                       size_t to) {
   const auto level = [&](double share) { return std::lerp(fit[from].y, fit[to].y, share); };
   const size_t past_half = first_above(fit, level(0.5));
   const CurvePoint &below = fit[past_half - 1], &above = fit[past_half];
-  Step step{.x = below.x * std::pow(above.x / below.x, (level(0.5) - below.y) / (above.y - below.y)),
-            .bracket = {fit[first_above(fit, level(0.25)) - 1].x, fit[first_above(fit, level(0.75))].x},
-            .extent = {fit[from].x, fit[to].x}};
+  CurveStep step{.x = below.x * std::pow(above.x / below.x, (level(0.5) - below.y) / (above.y - below.y)),
+                 .bracket = {fit[first_above(fit, level(0.25)) - 1].x, fit[first_above(fit, level(0.75))].x},
+                 .extent = {fit[from].x, fit[to].x}};
   const std::vector<CurvePoint> measured = one_point_each_x(points);
   int level_beyond = 0;
   for (size_t index = 0; index < measured.size(); ++index) {
@@ -102,10 +102,10 @@ double noise_near(std::span<const CurvePoint> points, double x) {
   return falls.size() < 3 ? 1 : std::exp(3 * std::min(median(falls), 2 * falls[(falls.size() - 1) / 4]));
 }
 
-std::vector<Step> find_steps(std::span<const CurvePoint> points) {
+std::vector<CurveStep> find_steps(std::span<const CurvePoint> points) {
   const std::vector<CurvePoint> fit = rising_fit(points);
 
-  std::vector<Step> steps;
+  std::vector<CurveStep> steps;
   for (size_t from = 0; from + 1 < fit.size(); ++from) {
     size_t to = from;
     while (to + 1 < fit.size() && is_steep_after(fit, to)) ++to;

@@ -19,7 +19,7 @@ constexpr double kLeastRise = 1.12;
 /// The ratio that noise alone could make between two y values near `x`.
 double noise_near(std::span<const CurvePoint> points, double x);
 
-struct Step {
+struct CurveStep {
   /// Where half of the rise is done.
   double x = 0;
   /// The measured x values on either side of the middle half of the rise, widened by stray points.
@@ -31,7 +31,7 @@ struct Step {
 };
 
 /// In order of x. A rise that is slow, or within the noise, is no step.
-std::vector<Step> find_steps(std::span<const CurvePoint> points);
+std::vector<CurveStep> find_steps(std::span<const CurvePoint> points);
 
 /// The last x whose cost is under `rise` times the curve's floor, noise aside, and the first x past it.
 /// Nothing unless two points confirm that the curve stays up.

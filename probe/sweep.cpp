@@ -53,7 +53,7 @@ std::vector<int64_t> inside_rises(std::span<const CurvePoint> points, double res
 // step is measured again, and so is any point that is well above the next.
 std::vector<int64_t> to_repeat(std::span<const CurvePoint> points) {
   std::set<double> doubtful;
-  for (const Step& step : find_steps(points)) doubtful.insert(step.bracket.high);
+  for (const CurveStep& step : find_steps(points)) doubtful.insert(step.bracket.high);
   for (size_t index = 1; index < points.size(); ++index) {
     if (points[index - 1].y > std::sqrt(kLeastRise) * points[index].y) doubtful.insert(points[index - 1].x);
   }

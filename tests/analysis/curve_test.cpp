@@ -49,17 +49,17 @@ class NoisyStaircase {
   std::vector<double> rises_;
 };
 
-std::vector<Step> confirmed_steps(const std::vector<CurvePoint>& points) {
-  std::vector<Step> steps = find_steps(points);
-  std::erase_if(steps, [](const Step& step) { return !step.confirmed; });
+std::vector<CurveStep> confirmed_steps(const std::vector<CurvePoint>& points) {
+  std::vector<CurveStep> steps = find_steps(points);
+  std::erase_if(steps, [](const CurveStep& step) { return !step.confirmed; });
   return steps;
 }
 
-auto step_near(double x, double share) { return Field(&Step::x, DoubleNear(x, share * x)); }
+auto step_near(double x, double share) { return Field(&CurveStep::x, DoubleNear(x, share * x)); }
 
 TEST(Steps, PlantedOnesAreFoundThroughNoiseOutliersAndDrift) {
   constexpr uint32_t kCurves = 1000;
-  const auto found = [](const Step& step, double size) {
+  const auto found = [](const CurveStep& step, double size) {
     return std::abs(step.x / size - 1) < 0.1 && step.bracket.overlaps({size, size});
   };
   std::vector<uint32_t> misread;
@@ -84,9 +84,9 @@ TEST(Steps, AFlatCurveHasNoneAndItsSweepEndsSoon) {
 
 TEST(Steps, OneCountsOnlyOnceAPlateauIsSeenBeyond) {
   std::vector<CurvePoint> points{{1, 10}, {2, 10}, {4, 10}, {8, 30}};
-  EXPECT_THAT(find_steps(points), ElementsAre(Field(&Step::confirmed, false)));
+  EXPECT_THAT(find_steps(points), ElementsAre(Field(&CurveStep::confirmed, false)));
   points.push_back({16, 30});
-  EXPECT_THAT(find_steps(points), ElementsAre(Field(&Step::confirmed, true)));
+  EXPECT_THAT(find_steps(points), ElementsAre(Field(&CurveStep::confirmed, true)));
 }
 
 TEST(Steps, TooFewPointsGiveNothing) {
@@ -121,8 +121,8 @@ TEST(Steps, ArchProbesAdrenoCurveHasOneCandidateKnee) {
     if (stride == 16 && steps == 65536) points.push_back({range, microseconds});
   }
   ASSERT_GT(points.size(), 8000U);
-  const std::vector<Step> found = find_steps(points);
-  EXPECT_THAT(found, ElementsAre(AllOf(step_near(128 * kKiB, 0.1), Field(&Step::confirmed, false))));
+  const std::vector<CurveStep> found = find_steps(points);
+  EXPECT_THAT(found, ElementsAre(AllOf(step_near(128 * kKiB, 0.1), Field(&CurveStep::confirmed, false))));
 }
 
 TEST(Knee, IsExactForAnyCountOfCoresInFewReadings) {
