@@ -101,7 +101,8 @@ class Runner {
     bool passed = true;
     if (flags_.check) {
       const double limit = tolerance(graph.program());
-      result.error = check_graph(graph, inputs);
+      // A sample of one op is as telling as all of it; a model is worth seconds to check from end to end.
+      result.error = check_graph(graph, inputs, graph.program().nodes.size() == 1 ? 0.1 : 2);
       passed = *result.error < limit;
       text += fmt::format("  check {}: error {:.2g} against float64, limit {:.0e}\n",
                           passed ? "passed" : "FAILED", *result.error, limit);

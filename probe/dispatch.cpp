@@ -22,10 +22,12 @@ Metric submit_latency(Experiment& experiment, const BoundPipeline& idle) {
     }
     return median(seconds);
   };
-  std::vector<double> rounds(experiment.repeats_or(9));
+  std::vector<double> rounds(experiment.repeats_or(25));
   // Each on a new thread, since it matters which core waits.
   for (double& round : rounds) round = std::async(std::launch::async, one_round).get();
-  return host_bound(summary_of(rounds, "s"), 0.08);
+  // A round that the scheduler disturbed says nothing of the median. From one process to the next, the
+  // median itself moves by a few percent.
+  return host_bound({.value = median(rounds), .unit = "s", .interval = median_interval(rounds)}, 0.05);
 }
 
 void measure_dispatch(Experiment& experiment) {
