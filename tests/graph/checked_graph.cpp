@@ -91,9 +91,4 @@ int seeds(int usual) {
   return asked != nullptr ? std::stoi(asked) : usual;
 }
 
-const Device& minimal_device() {
-  static const Device device = open_layered_device({.imitate = "minimum"});
-  return device;
-}
-
 }  // namespace archtune::testing

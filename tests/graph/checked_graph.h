@@ -50,7 +50,4 @@ HostTensor counting(const Extents& shape, DType dtype = DType::f32);
 /// How many seeds a random test tries: `usual`, or ARCHTUNE_TEST_SEEDS for a longer hunt.
 int seeds(int usual);
 
-/// Within all that Vulkan 1.1 guarantees, and no more.
-const Device& minimal_device();
-
 }  // namespace archtune::testing

@@ -13,9 +13,12 @@ class GpuEnvironment : public ::testing::Environment {
     variables_.emplace(variables);
   }
 
-  // Closing the device here lets the layer's complaints about leaks fail the program.
+  // Closing the devices here lets the layer's complaints about leaks fail the program. At exit it is too
+  // late.
   void TearDown() override {
     device_.reset();
+    minimal_.reset();
+
     variables_.reset();
     cache_.reset();
   }
@@ -25,10 +28,15 @@ class GpuEnvironment : public ::testing::Environment {
     return *device_;
   }
 
+  const Device& minimal() {
+    if (!minimal_) minimal_ = open_layered_device({.imitate = "minimum"});
+    return *minimal_;
+  }
+
  private:
   std::optional<ScratchDir> cache_;
   std::optional<ScopedVariables> variables_;
-  std::optional<Device> device_;
+  std::optional<Device> device_, minimal_;
 };
 
 auto* const gpu_environment =
@@ -47,6 +55,7 @@ Device open_test_device(DeviceOptions options) {
 }
 
 const Device& test_device() { return gpu_environment->device(); }
+const Device& minimal_device() { return gpu_environment->minimal(); }
 
 Variables layer_variables(const LayerSettings& settings) {
   return {{"VK_INSTANCE_LAYERS", "VK_LAYER_KHRONOS_validation:VK_LAYER_ARCHTUNE_test"},

@@ -13,5 +13,7 @@ Device open_test_device(DeviceOptions options = {});
 
 /// One device for all the tests that need no options.
 const Device& test_device();
+/// The same, with only what Vulkan 1.1 guarantees.
+const Device& minimal_device();
 
 }  // namespace archtune::testing

@@ -68,7 +68,11 @@ cl_int device_ids(cl_platform_id /*platform*/, cl_device_type /*type*/, cl_uint 
 }
 
 cl_int device_info(cl_device_id device, cl_device_info what, size_t capacity, void* value, size_t* size) {
-  if (device->type == "crash") std::raise(SIGSEGV);
+  if (device->type == "crash") {
+    // Past any sanitizer's handler, whose report would fail the test.
+    std::signal(SIGSEGV, SIG_DFL);
+    std::raise(SIGSEGV);
+  }
   const Reply reply{capacity, value, size};
   std::array<cl_uchar, CL_UUID_SIZE_KHR> uuid{};
   uuid.fill(device->uuid_byte);
