@@ -5,6 +5,7 @@
 #include "formats/npy.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "tuner/tune_kernel.h"
 #include "tuner/tuner.h"
 #include "workloads/benchmark.h"
 #include "workloads/reference.h"
@@ -60,6 +61,17 @@ std::string node_lines(const ComputeGraph& graph, const WorkloadResult& result) 
   return text;
 }
 
+std::string total_line(const WorkloadResult& result) {
+  const std::string source = result.origin == "plan"        ? "from the plan"
+                             : result.origin == "predicted" ? "predicted from the profile"
+                                                            : "at their defaults";
+  const Metric& time = result.time;
+  if (!time.interval) return fmt::format("  ran once, with kernels {}\n", source);
+  return fmt::format("  {:>9} in all ({} to {}), with kernels {}\n", format_quantity(time.value, "s"),
+                     format_quantity(time.interval->low, "s"), format_quantity(time.interval->high, "s"),
+                     source);
+}
+
 class Runner {
  public:
   Runner(const RunFlags& flags, std::optional<Plan> plan)
@@ -90,14 +102,7 @@ class Runner {
     result.label = workload.label;
     result.origin = origin;
     std::string text = name + "\n" + node_lines(graph, result);
-    const std::string source = origin == "plan"        ? "from the plan"
-                               : origin == "predicted" ? "predicted from the profile"
-                                                       : "at their defaults";
-    text += flags_.once ? fmt::format("  ran once, with kernels {}\n", source)
-                        : fmt::format("  {:>9} in all ({} to {}), with kernels {}\n",
-                                      format_quantity(result.time.value, "s"),
-                                      format_quantity(result.time.interval->low, "s"),
-                                      format_quantity(result.time.interval->high, "s"), source);
+    text += total_line(result);
     bool passed = true;
     if (flags_.check) {
       const double limit = tolerance(graph.program());
@@ -107,24 +112,48 @@ class Runner {
       text += fmt::format("  check {}: error {:.2g} against float64, limit {:.0e}\n",
                           passed ? "passed" : "FAILED", *result.error, limit);
     }
-    flags_.output == "-" ? print_note(text.substr(0, text.size() - 1)) : print_result(text);
-    results_.metrics[name] = std::move(result);
+    publish(name, std::move(result), text);
     return passed;
+  }
+
+  bool run(const KernelFile& file) {
+    auto [result, fault] = run_kernel(device_, file.kernel, plan_.value_or(Plan{}));
+    const std::string name = signature_of(file.kernel);
+    if (plan_ && result.origin != "plan") warn_of_unused_plan(name);
+    result.label = file.label;
+    std::string text = fmt::format("{}\n  {}\n{}", name, result.choice.nodes.at(name).ranges[0].kernel.text(),
+                                   total_line(result));
+    if (flags_.check || !fault.empty())
+      text += fault.empty() ? "  check passed\n" : fmt::format("  check FAILED: {}\n", fault);
+    publish(name, std::move(result), text);
+    return fault.empty();
   }
 
   const Results& results() const { return results_; }
 
  private:
+  void publish(const std::string& name, WorkloadResult result, const std::string& text) {
+    flags_.output == "-" ? print_note(text.substr(0, text.size() - 1)) : print_result(text);
+    results_.metrics[name] = std::move(result);
+  }
+
+  void warn_of_unused_plan(const std::string& name) const {
+    print_note(fmt::format(
+        "warning: {} has {} for {}, so it is not used. Run `archtune tune` to renew it.", flags_.plan,
+        plan_->workloads.contains(name) ? "a stale entry (another device, driver, build or model)"
+                                        : "no entry",
+        name));
+  }
+
   std::string prepare(ComputeGraph& graph, const Workload& workload) const {
     const PrepareOptions options{.storage = flags_.work.forced_storage(), .memory = {.rotate = !flags_.once}};
     if (plan_) {
       const auto entry = plan_->workloads.find(graph.name());
-      const bool found = entry != plan_->workloads.end();
-      if (found && is_current(entry->second, graph) && graph.prepare(*plan_, options).default_nodes == 0)
+      if (entry != plan_->workloads.end() && is_current(entry->second, graph) &&
+          graph.prepare(*plan_, options).default_nodes == 0) {
         return "plan";
-      print_note(fmt::format(
-          "warning: {} has {} for {}, so it is not used. Run `archtune tune` to renew it.", flags_.plan,
-          found ? "a stale entry (another device, driver, build or model)" : "no entry", workload.name));
+      }
+      warn_of_unused_plan(workload.name);
     }
     graph.prepare(profile_ ? Tuner(device_, *profile_, {.storage = options.storage}).predict(graph) : Plan{},
                   options);
@@ -146,9 +175,13 @@ ExitCode run_workloads(const RunFlags& flags) {
     plan = load_plan(flags.plan);
     for (const auto& [name, entry] : plan->workloads) options.planned.push_back(name);
   }
-  std::vector<Workload> workloads;
-  for (const std::string& text : expand_workload_lists(flags.work.workloads))
-    workloads.push_back(parse_workload(text, options));
+  const std::vector<AnyWorkload> workloads = flags.work.parse(options);
+  const bool has_kernel =
+      std::ranges::any_of(workloads, [](const auto& any) { return std::holds_alternative<KernelFile>(any); });
+  if (has_kernel && (!flags.inputs.empty() || !flags.output_dir.empty() || flags.host || flags.once)) {
+    throw InputError(
+        "A kernel description names its own data. Leave out --input, --output-dir, --host and --once.");
+  }
   if (!flags.output_dir.empty()) {
     if (workloads.size() > 1)
       throw InputError(
@@ -161,8 +194,12 @@ ExitCode run_workloads(const RunFlags& flags) {
   const Observer observer = terminal_observer();
   bool passed = true;
   for (size_t index = 0; index < workloads.size() && !observer.cancelled(); ++index) {
-    observer.progress(workloads[index].label, static_cast<double>(index) / workloads.size());
-    passed = runner.run(workloads[index]) && passed;
+    std::visit(
+        [&](const auto& workload) {
+          observer.progress(workload.label, static_cast<double>(index) / workloads.size());
+          passed = runner.run(workload) && passed;
+        },
+        workloads[index]);
     // After each, so that a later failure loses nothing.
     if (!flags.output.empty() && flags.output != "-")
       write_output(flags.output, to_json_text(runner.results()));

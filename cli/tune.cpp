@@ -57,47 +57,13 @@ Plan earlier_plan(const std::string& path) {
   return present ? load_plan(path) : Plan{};
 }
 
-using Tunable = std::variant<Workload, KernelDescription>;
-
-/// Reads them all first, so that a mistake in the last costs no time.
-std::vector<Tunable> read_tunables(const TuneFlags& flags, const WorkloadOptions& options) {
-  std::vector<Tunable> tunables;
-  std::map<std::string, SizeRange> unused = options.dims;
-  for (const std::string& text : expand_workload_lists(flags.work.workloads)) {
-    if (!CLI::detail::to_lower(text).ends_with(".json")) {
-      tunables.emplace_back(parse_workload(text, options));
-      unused.clear();
-      continue;
-    }
-    if (!flags.work.storage.empty()) {
-      throw InputError("{}: a kernel's description decides its storages. Leave out --storage.", text);
-    }
-    KernelDescription kernel = load_kernel(text);
-    for (const auto& [name, range] : options.dims) {
-      if (!kernel.sizes.contains(name)) continue;
-      if (range.min != range.max)
-        throw InputError("{}: a kernel is tuned at one size. Write --dim {}=N.", text, name);
-      kernel.sizes[name] = range.max;
-      unused.erase(name);
-    }
-    tunables.emplace_back(std::move(kernel));
-  }
-  if (!unused.empty()) {
-    throw InputError("--dim {}: no kernel has that among its \"sizes\". Check the name.",
-                     unused.begin()->first);
-  }
-  if (flags.exports() && tunables.size() != 1)
-    throw InputError("An export holds one kernel. Tune one workload at a time.");
-  return tunables;
-}
-
 class TuneSession {
  public:
   explicit TuneSession(const TuneFlags& flags)
       : flags_(flags), plan_(earlier_plan(flags.output)), device_(flags.device.open()) {}
 
-  void tune_all(const std::vector<Tunable>& tunables) {
-    for (const Tunable& tunable : tunables) {
+  void tune_all(const std::vector<AnyWorkload>& tunables) {
+    for (const AnyWorkload& tunable : tunables) {
       if (observer_.cancelled()) break;
       const Tuning tuning = std::visit([&](const auto& each) { return tune(each); }, tunable);
       if (!finished_earlier(tuning.name)) show_tuned(flags_, summary_text(tuning, flags_.explain));
@@ -114,8 +80,8 @@ class TuneSession {
   }
 
  private:
-  Tuning tune(const KernelDescription& kernel) const {
-    return tune_kernel(device_, kernel, flags_.budget, observer_);
+  Tuning tune(const KernelFile& file) const {
+    return tune_kernel(device_, file.kernel, flags_.budget, observer_);
   }
 
   Tuning tune(const Workload& workload) {
@@ -209,7 +175,9 @@ Action tune_command(CLI::App& command) {
           "tune needs a WORKLOAD. Try `archtune tune linear_q4:m=1,n=4096,k=4096`, or see --help.");
     }
     const WorkloadOptions options = flags->work.options();
-    const std::vector<Tunable> tunables = read_tunables(*flags, options);
+    const std::vector<AnyWorkload> tunables = flags->work.parse(options);
+    if (flags->exports() && tunables.size() != 1)
+      throw InputError("An export holds one kernel. Tune one workload at a time.");
     TuneSession(*flags).tune_all(tunables);
     return kDone;
   };

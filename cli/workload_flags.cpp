@@ -6,6 +6,7 @@
 
 #include "gpuinfo/gpuinfo.h"
 #include "reports/importers.h"
+#include "support/error.h"
 #include "workloads/onnx/import.h"
 #include "workloads/onnx/inputs.h"
 
@@ -54,15 +55,42 @@ std::optional<Profile> WorkloadFlags::find_profile(const Device& device) const {
   return given;
 }
 
-Workload parse_workload(const std::string& text, const WorkloadOptions& options) {
-  if (!text.ends_with(".onnx")) return parse_op_workload(text, options);
-  Workload model = onnx::model_workload(text, options);
-  for (const auto& [name, range] : options.dims) {
-    // Not an error, since it may be meant for another workload.
-    if (!onnx::range_in_name(model.name, name))
-      print_note(fmt::format("warning: {} has no dimension '{}', and runs as {}.", text, name, model.name));
+std::vector<AnyWorkload> WorkloadFlags::parse(const WorkloadOptions& with) const {
+  std::vector<AnyWorkload> parsed;
+  std::map<std::string, SizeRange> unused = with.dims;
+  for (const std::string& text : expand_workload_lists(workloads)) {
+    if (CLI::detail::to_lower(text).ends_with(".json")) {
+      if (!storage.empty())
+        throw InputError("{}: a kernel's description decides its storages. Leave out --storage.", text);
+      KernelDescription kernel = load_kernel(text);
+      for (const auto& [name, range] : with.dims) {
+        if (!kernel.sizes.contains(name)) continue;
+        if (range.min != range.max)
+          throw InputError("{}: a kernel has one size at a time. Write --dim {}=N.", text, name);
+        kernel.sizes[name] = range.max;
+        unused.erase(name);
+      }
+      parsed.emplace_back(KernelFile{text, std::move(kernel)});
+      continue;
+    }
+    unused.clear();
+    const bool is_model = text.ends_with(".onnx");
+    Workload workload = is_model ? onnx::model_workload(text, with) : parse_op_workload(text, with);
+    for (const auto& [name, range] : with.dims) {
+      // Not an error, since it may be meant for another workload. An op's dynamic size is its first key.
+      const bool used = is_model ? onnx::range_in_name(workload.name, name).has_value()
+                                 : (name == "m" || name == "batch") &&
+                                       workload.name.find(":" + name + "=") != std::string::npos;
+      if (!used)
+        print_note(
+            fmt::format("warning: {} has no dimension '{}', and runs as {}.", text, name, workload.name));
+    }
+    parsed.emplace_back(std::move(workload));
   }
-  return model;
+  if (!unused.empty())
+    throw InputError("--dim {}: no kernel has that among its \"sizes\". Check the name.",
+                     unused.begin()->first);
+  return parsed;
 }
 
 }  // namespace archtune::cli

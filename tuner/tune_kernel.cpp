@@ -99,4 +99,35 @@ Tuning tune_kernel(const Device& device, const KernelDescription& kernel, const 
   return tuning;
 }
 
+KernelRun run_kernel(const Device& device, const KernelDescription& kernel, const Plan& plan) {
+  KernelLaunches launches(kernel, device.capabilities());
+  const std::string name = signature_of(kernel);
+  const auto entry = plan.workloads.find(name);
+  KernelChoice choice{kernel.name, launches.default_setting()};
+  KernelRun run{.result = {.origin = "default", .cache = "rotated"}};
+  if (entry != plan.workloads.end() && entry->second.device == device.info().key() &&
+      entry->second.shaders == source_fingerprint(kernel) &&
+      entry->second.content == launch_fingerprint(kernel, launches.reference_setting())) {
+    const auto node = entry->second.choice.nodes.find(name);
+    if (node != entry->second.choice.nodes.end() && !node->second.ranges.empty() &&
+        launches.space().find(node->second.ranges[0].kernel)) {
+      choice = node->second.ranges[0].kernel;
+      run.result.origin = "plan";
+    }
+  }
+  if (const std::string objection = launches.objection(choice.parameters); !objection.empty()) {
+    throw InputError("{}: the default setting cannot run: {}. Tune it, and pass the plan.", kernel.name,
+                     objection);
+  }
+  KernelSubject subject(device, kernel, launches);
+  subject.set_up();
+  const std::unique_ptr<Contender> contender = subject.compile(choice);
+  run.fault = contender->find_fault(1);
+  const Timing timing = subject.time(std::array{contender.get()}, {.clock = Clock::host}).front();
+  run.result.time = {.value = timing.seconds, .unit = "s", .interval = timing.interval};
+  run.result.clock = "host";
+  run.result.choice.nodes[name].ranges = {{.kernel = choice}};
+  return run;
+}
+
 }  // namespace archtune

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "formats/results.h"
 #include "support/observer.h"
 #include "tuner/kernel/description.h"
 #include "tuner/tuning.h"
@@ -13,5 +14,14 @@ std::string signature_of(const KernelDescription& kernel);
 /// Throws InputError for a bad description, or if no setting passes, and DeviceLost.
 Tuning tune_kernel(const Device& device, const KernelDescription& kernel, const Budget& budget = {},
                    const Observer& observer = {});
+
+struct KernelRun {
+  WorkloadResult result;
+  /// How its output differs from the reference; empty if it does not.
+  std::string fault;
+};
+
+/// Checks and times the setting that `plan` has for this kernel, source and device; else the default.
+KernelRun run_kernel(const Device& device, const KernelDescription& kernel, const Plan& plan);
 
 }  // namespace archtune

@@ -210,6 +210,10 @@ open("kernel.json", "w", encoding="utf-8-sig", newline="\r\n").write("// Typed o
               HasSubstr(fmt::format("#define ROWS {}\n", best.at("ROWS"))));
   EXPECT_THAT(run_archtune({"tune", "--replay", dir / "cache.json"}).out,
               HasSubstr("4 trials of 4 settings"));
+  const ChildResult ran = run_archtune({"run", dir / "kernel.json", "--plan", dir / "plan.json", "--check"});
+  EXPECT_THAT(ran.out, AllOf(HasSubstr(KernelChoice{"matmul.comp", best}.text()), HasSubstr("from the plan"),
+                             HasSubstr("check passed")))
+      << ran;
 }
 
 }  // namespace
