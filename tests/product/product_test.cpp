@@ -49,7 +49,9 @@ std::vector<KernelChoice> sample_choices(const ComputeGraph& graph, std::mt19937
     variant.for_each_setting([&](Values values) {
       const auto estimate = variant.estimate(values);
       // Software drivers take seconds to compile the largest tiles.
-      if (estimate && estimate->sensible && estimate->main.registers < 100)
+      // Past 16 rows, the vector kernel's smallest has 128 registers.
+      const int most_registers = variant.name == "vector" ? 128 : 99;
+      if (estimate && estimate->sensible && estimate->main.registers <= most_registers)
         settings.emplace_back(values.begin(), values.end());
       return true;
     });
