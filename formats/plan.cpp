@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "formats/json_file.h"
 #include "support/error.h"
@@ -90,6 +91,16 @@ std::string KernelChoice::text() const {
   for (const auto& [name, value] : parameters)
     list += fmt::format("{}{}={}", list.empty() ? "" : ",", name, value);
   return list.empty() ? variant : fmt::format("{}({})", variant, list);
+}
+
+KernelChoice parse_choice(const std::string& text) {
+  const size_t open = text.ends_with(')') ? text.rfind('(') : std::string::npos;
+  KernelChoice choice{.variant = text.substr(0, open)};
+  std::istringstream list(open == std::string::npos ? "" : text.substr(open + 1));
+  for (std::string name, value; std::getline(list, name, '=') && std::getline(list, value, ',');) {
+    choice.parameters[name] = std::strtoll(value.c_str(), nullptr, 10);
+  }
+  return choice;
 }
 
 void to_json(Json& json, const KernelChoice& kernel) {

@@ -31,6 +31,9 @@ struct KernelChoice {
   auto operator<=>(const KernelChoice&) const = default;
 };
 
+/// The inverse of KernelChoice::text().
+KernelChoice parse_choice(const std::string& text);
+
 /// The kernel for a range of a node's sizes.
 struct RangeChoice {
   /// The most elements of the node's output that this serves. The last range serves any more.
@@ -64,6 +67,10 @@ struct PlanEntry {
   double search_seconds = 0;
   /// Fingerprints of what the entry is valid for: DeviceInfo::key(), the shader text, the model.
   std::string device, shaders, content;
+
+  bool has_fingerprints_of(const PlanEntry& other) const {
+    return device == other.device && shaders == other.shaders && content == other.content;
+  }
   bool operator==(const PlanEntry&) const = default;
 };
 

@@ -69,6 +69,9 @@ struct Curve {
   bool operator==(const Curve&) const = default;
 };
 
+/// A `drift.slowdown` past this casts doubt on the profile's other figures.
+constexpr double kWorryingDrift = 1.1;
+
 struct Profile {
   DeviceInfo device;
   std::map<std::string, Metric> metrics;

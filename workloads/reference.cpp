@@ -38,6 +38,17 @@ bool rest_is_untouched(const std::vector<bool>& written, const HostTensor& befor
   return true;
 }
 
+/// So that fusion is checked too. What fusion keeps in registers never has to fit fp16's range.
+Program unfused_program(const ComputeGraph& graph) {
+  std::vector<bool> stored(graph.program().blocks.size());
+  for (const Node& node : graph.program().nodes) stored[node.output.block] = true;
+  Program program = optimize(graph.program_as_built(), 0);
+  for (Node& node : program.nodes) {
+    if (!stored[node.output.block] && node.output.dtype == DType::f16) node.output.dtype = DType::f32;
+  }
+  return program;
+}
+
 /// Whether the inputs, constants and states decide every value, and the CPU has the time.
 bool can_check_end_to_end(const Program& program, SymValues sizes, double seconds) {
   const std::vector<BlockValue> no_values(program.blocks.size());
@@ -158,8 +169,9 @@ double check_graph(ComputeGraph& graph, const std::map<std::string, HostTensor>&
   graph.execute();
   for (auto& [block, value] : end) value = memory.read(block, sizes);
   for (const auto& [name, tensor] : program.outputs) end[tensor.block] = graph.output(name);
-  return can_check_end_to_end(program, sizes, seconds)
-             ? check_end_to_end(program, sizes, start, end)
+  const Program unfused = unfused_program(graph);
+  return can_check_end_to_end(unfused, sizes, seconds)
+             ? check_end_to_end(unfused, sizes, start, end)
              : check_node_by_node(graph, sizes, start, end, seconds);
 }
 

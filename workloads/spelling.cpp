@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cctype>
 #include <charconv>
 #include <ranges>
 
@@ -52,12 +53,13 @@ void append_list(const std::filesystem::path& path, std::vector<std::string>& wo
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (text.find('\0') != std::string::npos)
     throw InputError("{}: it is not UTF-8 text. Save it as UTF-8.", path.string());
+  std::ranges::replace(text, '\r', '\n');
   const size_t before = workloads.size();
   for (const std::string& line : fields_of(text, '\n')) {
     const std::string workload(without_blanks(std::string_view(line).substr(0, line.find('#'))));
     if (workload.starts_with('@'))
       throw InputError("{}: a list cannot name another, '{}'. Pass both lists.", path.string(), workload);
-    const bool is_file = workload.ends_with(".onnx") || workload.ends_with(".json");
+    const bool is_file = kind_of_workload(workload) != WorkloadKind::op;
     if (!workload.empty()) workloads.push_back(is_file ? (path.parent_path() / workload).string() : workload);
   }
   if (workloads.size() == before)
@@ -65,6 +67,13 @@ void append_list(const std::filesystem::path& path, std::vector<std::string>& wo
 }
 
 }  // namespace
+
+WorkloadKind kind_of_workload(std::string text) {
+  for (char& letter : text) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return text.ends_with(".onnx")   ? WorkloadKind::model
+         : text.ends_with(".json") ? WorkloadKind::kernel
+                                   : WorkloadKind::op;
+}
 
 std::vector<std::string> expand_workload_lists(const std::vector<std::string>& arguments) {
   std::vector<std::string> workloads;

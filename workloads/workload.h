@@ -38,6 +38,10 @@ struct Workload {
   std::function<BuiltWorkload(const Device&)> build;
 };
 
+enum class WorkloadKind { op, model, kernel };
+/// By its ending, in either case.
+WorkloadKind kind_of_workload(std::string text);
+
 /// Replaces each `@FILE` with its lines, less comments. A path in a list counts from the list's folder.
 std::vector<std::string> expand_workload_lists(const std::vector<std::string>& arguments);
 

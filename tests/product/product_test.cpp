@@ -228,6 +228,65 @@ TEST(LinearQ4, WeightsPastTheBindingLimitAreSplit) {
   check_choices(graph, {{"x", x}}, expected_linear(x, 75, weights_of(q4), bias), 2e-3);
 }
 
+class Twins : public Linear {};
+
+TEST_P(Twins, AGatedPairOfProductsBecomesOneNode) {
+  const LinearCase& given = GetParam();
+  const int64_t k = given.x.back();
+  const HostTensor x = HostTensor::random(given.dtype, given.x, 1);
+  Capabilities small = test_device().capabilities();
+  // The int4 weights then come in several parts.
+  if (given.zero_points) small.max_storage_buffer_bytes = 19000;
+  ComputeGraph graph(open_test_device({.limits = small}));
+  const Tensor input = graph.add_input("x", given.dtype, shape_from(given.x));
+  std::vector<HostTensor> sums;
+  const auto project = [&](uint64_t seed) {
+    const HostTensor dense = HostTensor::random(DType::f32, {given.n, k}, seed);
+    const ops::LinearOptions options{
+        given.bias ? HostTensor::random(DType::f32, {given.n}, seed + 1).floats() : std::vector<float>(),
+        given.math};
+    if (given.group == 0) {
+      sums.push_back(expected_linear(
+          x, given.n, [&](int64_t row, int64_t column) { return dense.at(row * k + column); }, options.bias));
+      return ops::linear(graph, input, dense, options);
+    }
+    const Q4Weights q4 = Q4Weights::quantize(dense, given.group, given.zero_points);
+    sums.push_back(expected_linear(x, given.n, weights_of(q4), options.bias));
+    return ops::linear_q4(graph, input, q4, options);
+  };
+  const Tensor gate = ops::relu(graph, project(2));
+  graph.add_output("y", ops::sub(graph, gate, project(4)));
+  HostTensor expected = sums[0];
+  for (int64_t i = 0; i < expected.count(); ++i)
+    expected.set(i, std::max(sums[0].at(i), 0.0) - sums[1].at(i));
+
+  ASSERT_EQ(graph.program().nodes.size(), 1);
+  EXPECT_THAT(check_choices(graph, {{"x", x}}, expected, tolerance_of(given.dtype, given.math)),
+              ::testing::Contains("tiled"));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Shapes, Twins,
+    ::testing::Values(LinearCase{{1, 512}, 77, DType::f32, ops::Math::f16, true, 32, true},
+                      LinearCase{{21, 67}, 38, DType::f16, ops::Math::exact, true}));
+
+TEST(Products, UnlikeOrSharedProductsStayApart) {
+  const HostTensor weights = HostTensor::random(DType::f32, {8, 8}, 1);
+  const auto nodes_of = [&](bool same_input, const ops::LinearOptions& options, bool is_output) {
+    ComputeGraph graph(test_device());
+    const Tensor x = graph.add_input("x", DType::f32, {8, 8});
+    const Tensor gate =
+        ops::linear(graph, same_input ? x : graph.add_input("z", DType::f32, {8, 8}), weights, options);
+    graph.add_output("y", ops::mul(graph, gate, ops::linear(graph, x, weights)));
+    if (is_output) graph.add_output("gate", gate);
+    return graph.program().nodes.size();
+  };
+  EXPECT_EQ(nodes_of(true, {}, false), 1);
+  EXPECT_EQ(nodes_of(false, {}, false), 2);
+  EXPECT_EQ(nodes_of(true, {.math = ops::Math::f16}, false), 2);
+  EXPECT_EQ(nodes_of(true, {}, true), 2);
+}
+
 TEST(Products, PaddingThatHoldsNanIsNeverSummed) {
   for (const DType dtype : {DType::f32, DType::f16}) {
     HostTensor wide = HostTensor::random(dtype, {2, 40}, 1);

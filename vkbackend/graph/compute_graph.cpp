@@ -66,8 +66,7 @@ ComputeGraph& ComputeGraph::operator=(ComputeGraph&&) noexcept = default;
 bool is_current(const PlanEntry& entry, const ComputeGraph& graph) {
   PlanEntry current;
   stamp(current, graph);
-  return entry.device == current.device && entry.shaders == current.shaders &&
-         entry.content == current.content;
+  return entry.has_fingerprints_of(current);
 }
 
 void stamp(PlanEntry& entry, const ComputeGraph& graph) {

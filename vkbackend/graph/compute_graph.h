@@ -97,6 +97,8 @@ class ComputeGraph {
   const Device& device() const { return device_; }
   /// After fusion.
   const Program& program() const;
+  /// Before it; the blocks are the same.
+  const Program& program_as_built() const { return built_; }
   /// From `set_identity`, else made from the nodes.
   std::string name() const;
   const std::string& content() const { return content_; }

@@ -9,9 +9,6 @@
 namespace archtune {
 namespace {
 
-/// Leaves room under the device layer's limit on bindings, and within any device's on sampled images.
-constexpr int64_t kMaxFusedBindings = 12;
-
 template <typename Named>
 void check_name_is_new(const std::vector<Named>& existing, const std::string& name, std::string_view kind) {
   if (std::ranges::count(existing, name, &Named::name) > 0) {
@@ -149,7 +146,7 @@ const Program& ComputeGraph::program() const {
   if (released_)
     throw InputError("The graph's host constants were released. Tune and prepare before releasing them.");
   if (!optimized_) {
-    const int64_t bindings = std::min(device_.capabilities().max_storage_buffers, kMaxFusedBindings);
+    const int64_t bindings = std::min(device_.capabilities().max_storage_buffers, kMaxBindings);
     optimized_ = std::make_shared<Program>(optimize(built_, static_cast<int>(bindings)));
   }
   return *optimized_;

@@ -129,9 +129,9 @@ std::string Kernel::load_operand(const std::string& name, const Tensor& tensor, 
 Kernel& Kernel::write_output(const Program& program, const Node& node) {
   std::string body;
   std::vector<Tensor> loaded;
-  const auto operand_text = [&](const Step::Operand& operand) {
+  const auto operand_text = [&](const Step::Operand& operand) -> std::string {
     if (const auto* earlier = std::get_if<Step::Earlier>(&operand))
-      return fmt::format("value{}", earlier->index);
+      return earlier->index == Step::Earlier::kTwin ? "twin_value" : fmt::format("value{}", earlier->index);
     if (const auto* scalar = std::get_if<Step::Scalar>(&operand)) return scalar_quad(*scalar);
     if (const auto* size = std::get_if<Size>(&operand)) return fmt::format("ivec4({})", expression(*size));
     const auto& tensor = std::get<Tensor>(operand);
@@ -152,6 +152,7 @@ Kernel& Kernel::write_output(const Program& program, const Node& node) {
                         fmt::vformat(step.formula, operands));
   }
   declare("y", node.output, Access::write).define_text("OUTPUT_QUAD", quad_type(node.output.dtype));
+  if (node.reads_twin()) add_code("vec4 twin_value;");
   if (!node.tail.empty()) add_code("#include \"common/functions.glsl\"");
   return add_code(
       fmt::format("{0} tail_y(int address, {1} value0) {{\n{2}  return value{3};\n}}\n"

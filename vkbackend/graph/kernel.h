@@ -54,6 +54,7 @@ class Kernel {
   /// The same, and `put_NAME(address, quad)`. One thread owns each quad that is written.
   Kernel& update(const std::string& name, const Tensor& tensor);
   /// `store_y(address, quad)`, which applies the node's tail. Each quad of the output is stored once.
+  /// An op with a twin sets `twin_value` for each quad first.
   Kernel& write_output(const Program& program, const Node& node);
   /// `int NAME(int index)`: the address of the index-th element, row-major, of a strided box.
   Kernel& address_function(const std::string& name, const Shape& sizes, const Shape& strides,

@@ -8,7 +8,7 @@ std::optional<Launch> Launch::of(std::span<const Variant> variants, const Kernel
   for (const Variant& variant : variants) {
     const auto values = variant.values_of(choice);
     if (values && variant.estimate(*values))
-      return Launch{choice, variant.constants_layout, variant.kernels(*values)};
+      return Launch{variant.constants_layout, variant.kernels(*values)};
   }
   return std::nullopt;
 }

@@ -9,7 +9,6 @@ namespace archtune {
 
 /// The kernels of a node under one choice.
 struct Launch {
-  KernelChoice choice;
   std::string constants_layout;
   std::vector<Kernel> kernels;
 

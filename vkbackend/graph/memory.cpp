@@ -61,7 +61,7 @@ Memory::Memory(const Device& device, const Program& program, std::vector<Placeme
   for (int index = 0; index < std::ssize(program.blocks); ++index) {
     const Block& block = program.blocks[index];
     if (!used[index] || !blocks_[index].empty()) continue;
-    if (block.role == Block::Role::intermediate && !options.keep_intermediates) {
+    if (block.role == Block::Role::intermediate) {
       sharing.push_back(index);
       continue;
     }

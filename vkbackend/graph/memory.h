@@ -11,8 +11,6 @@ namespace archtune {
 struct MemoryOptions {
   /// For timing: keeps copies of the constants and the large inputs, so that they come from memory.
   bool rotate = false;
-  /// Gives every block memory of its own, so that all can be read after a run.
-  bool keep_intermediates = false;
   /// Resources that the caller provides, by block.
   std::map<int, Resource> external;
 };

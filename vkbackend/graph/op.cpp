@@ -6,15 +6,17 @@
 
 namespace archtune {
 
-void Variant::for_each_setting(const std::function<bool(Values)>& visit) const {
+void Variant::for_each_setting(const std::function<bool(Values)>& visit, bool use_screen) const {
   std::vector<size_t> positions(parameters.size());
   std::vector<int64_t> values;
   for (const Parameter& parameter : parameters) {
     if (parameter.values.empty()) return;
     values.push_back(parameter.values.front());
   }
-  while (visit(values)) {
-    size_t digit = parameters.size();
+  while (true) {
+    const bool skips = use_screen && screen && !screen(values);
+    if (!skips && !visit(values)) return;
+    size_t digit = skips ? screened : parameters.size();
     do {
       if (digit-- == 0) return;
       positions[digit] = (positions[digit] + 1) % parameters[digit].values.size();
@@ -46,12 +48,14 @@ KernelChoice default_choice(std::span<const Variant> variants) {
   std::optional<KernelChoice> runs;
   for (const Variant& variant : variants) {
     if (!variant.may_be_default) continue;
-    variant.for_each_setting([&](Values values) {
-      const auto estimate = variant.estimate(values);
-      if (estimate && !runs) runs = variant.choice(values);
-      if (estimate && estimate->sensible) sensible = variant.choice(values);
-      return !sensible;
-    });
+    variant.for_each_setting(
+        [&](Values values) {
+          const auto estimate = variant.estimate(values);
+          if (estimate && !runs) runs = variant.choice(values);
+          if (estimate && estimate->sensible) sensible = variant.choice(values);
+          return !sensible;
+        },
+        true);
     if (sensible) return *sensible;
   }
   if (!runs)

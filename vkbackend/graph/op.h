@@ -68,8 +68,12 @@ struct Variant {
   /// False where it is worth a trial but not worth guessing, such as matrix units that a CPU imitates.
   bool may_be_default = true;
 
+  /// Speeds a large space up: false where the first `screened` values alone leave no setting sensible.
+  std::function<bool(Values)> screen;
+  size_t screened = 0;
+
   /// Visits the combinations of values, preferred ones first, until `visit` returns false.
-  void for_each_setting(const std::function<bool(Values)>& visit) const;
+  void for_each_setting(const std::function<bool(Values)>& visit, bool use_screen = false) const;
   KernelChoice choice(Values values) const;
   /// Nothing unless `choice` names this variant and gives each parameter one of its values.
   std::optional<std::vector<int64_t>> values_of(const KernelChoice& choice) const;
@@ -99,6 +103,11 @@ class Op {
 
   /// Whether it writes through Kernel::write_output, so that element-wise nodes can fuse into it.
   virtual bool accepts_tail() const { return true; }
+  /// False for users' GLSL, whose output nothing can check.
+  virtual bool has_reference() const { return true; }
+  /// An op that also works out what `twin` makes of the same inputs, and gives it to the tail as
+  /// Step::Earlier::kTwin. Null if there is none.
+  virtual std::shared_ptr<const Op> with_twin(const Op& /*twin*/) const { return nullptr; }
   /// The most that one of its kernels binds, besides the node's tensors.
   virtual int own_bindings() const { return 0; }
   virtual int64_t constant_bytes() const { return 0; }

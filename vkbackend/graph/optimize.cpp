@@ -35,8 +35,6 @@ void drop_unused_nodes(Program& program) {
   std::erase_if(program.nodes, [](const Node& node) { return node.op == nullptr; });
 }
 
-bool is_elementwise(const Node& node) { return node.op->name().empty(); }
-
 /// Equal but for the strides of axes of size 1, which address nothing.
 bool same_elements(const Tensor& a, const Tensor& b) {
   if (a.block != b.block || a.shape != b.shape || a.offset != b.offset) return false;
@@ -46,10 +44,16 @@ bool same_elements(const Tensor& a, const Tensor& b) {
   return true;
 }
 
-/// `consumer` with `producer`'s steps in front of its own, in place of reading their result.
+/// `consumer` with `producer`'s steps in front of its own, in place of reading their result. Its op is null
+/// if both nodes have ops of their own, and those cannot be twins.
 Node joined(const Node& producer, const Node& consumer) {
-  const bool producer_leads = !is_elementwise(producer);
-  Node node = producer_leads ? producer : consumer;
+  const bool twins = !producer.is_elementwise() && !consumer.is_elementwise();
+  Node node = producer.is_elementwise() || twins ? consumer : producer;
+  if (twins) {
+    const bool alike = producer.tail.empty() && producer.inputs == consumer.inputs &&
+                       producer.output.shape == consumer.output.shape;
+    node.op = alike ? consumer.op->with_twin(*producer.op) : nullptr;
+  }
   node.output = consumer.output;
   node.tail = producer.tail;
   const auto shift = static_cast<int>(producer.tail.size());
@@ -59,7 +63,7 @@ Node joined(const Node& producer, const Node& consumer) {
         if (earlier->index > 0) earlier->index += shift;
       } else if (const auto* tensor = std::get_if<Tensor>(&operand);
                  tensor && same_elements(*tensor, producer.output)) {
-        operand = Step::Earlier{shift};
+        operand = Step::Earlier{twins ? Step::Earlier::kTwin : shift};
       }
     }
     node.tail.push_back(std::move(step));
@@ -108,7 +112,7 @@ class Fuser {
       Node& producer = program_.nodes[source];
       Node node = joined(producer, consumer);
       const auto still_read = node.reads();
-      if (std::ssize(still_read) + 1 + node.op->own_bindings() > max_bindings_ ||
+      if (node.op == nullptr || std::ssize(still_read) + 1 + node.op->own_bindings() > max_bindings_ ||
           node.tail.size() > kMaxTailSteps ||
           std::ranges::count(still_read, producer.output.block, &Tensor::block) > 0) {
         continue;
@@ -127,8 +131,8 @@ class Fuser {
   bool can_move(const Node& producer, const Node& consumer) const {
     const int block = producer.output.block;
     if (pinned_[block] || updated_[block] || readers_[block].size() != 1) return false;
-    if (!is_elementwise(producer) &&
-        (!is_elementwise(consumer) || !producer.op->accepts_tail() ||
+    if (!producer.is_elementwise() &&
+        (!producer.op->accepts_tail() ||
          program_.blocks[block].packed_axis != program_.blocks[consumer.output.block].packed_axis)) {
       return false;
     }

@@ -30,6 +30,18 @@ std::vector<const Tensor*> Node::reads() const {
   return tensors;
 }
 
+bool Node::is_elementwise() const { return op->name().empty(); }
+
+bool Node::reads_twin() const {
+  for (const Step& step : tail) {
+    for (const Step::Operand& operand : step.operands) {
+      const auto* earlier = std::get_if<Step::Earlier>(&operand);
+      if (earlier != nullptr && earlier->index == Step::Earlier::kTwin) return true;
+    }
+  }
+  return false;
+}
+
 std::string Node::kind() const {
   std::string text = op->name();
   for (const Step& step : tail) text += (text.empty() ? "" : "+") + step.name;

@@ -45,6 +45,8 @@ struct Block {
 struct Step {
   /// The value of an earlier step, counted from 1; 0 is the op's own result.
   struct Earlier {
+    /// The other result of an op that has a twin; see Op::with_twin.
+    static constexpr int kTwin = -1;
     int index = 0;
   };
   struct Scalar {
@@ -60,6 +62,8 @@ struct Step {
   std::string formula;
   DType dtype = DType::f32;
   std::vector<Operand> operands;
+  /// Whether it can turn its operands' rounding into a large error, as a jump, a pole or a clamp does.
+  bool magnifies_error = false;
 };
 
 struct Node {
@@ -79,6 +83,8 @@ struct Node {
 
   /// The op's inputs, then the tail's tensors.
   std::vector<const Tensor*> reads() const;
+  bool is_elementwise() const;
+  bool reads_twin() const;
   /// "conv2d+add+relu".
   std::string kind() const;
 };
@@ -107,11 +113,14 @@ struct Program {
   double bytes_moved(const Node& node, SymValues sizes) const;
 };
 
+/// Leaves room under the device layer's limit on bindings, and within any device's on sampled images.
+constexpr int64_t kMaxBindings = 12;
+
 /// A broadcast element counts once.
 double distinct_bytes(const Tensor& tensor, SymValues sizes);
 
-/// Drops unused nodes, fuses element-wise nodes into their producers while a shader keeps within
-/// `max_bindings`, and fills in the signatures.
+/// Drops unused nodes, fuses element-wise nodes into their producers and twins into each other while a
+/// shader keeps within `max_bindings`, and fills in the signatures. With 0 it fuses nothing.
 Program optimize(Program program, int max_bindings);
 
 /// One node alone, with its blocks numbered anew. What it reads becomes inputs, constants apart.

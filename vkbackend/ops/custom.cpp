@@ -27,6 +27,7 @@ class CustomOp : public Op {
     return fmt::format("{},{:.8}", shader_.name, fingerprint(shader_.source));
   }
   bool accepts_tail() const override { return false; }
+  bool has_reference() const override { return false; }
 
   std::vector<Variant> variants(const OpContext& context) const override {
     const auto estimate = [this, &context](Values) {

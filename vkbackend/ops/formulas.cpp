@@ -97,6 +97,11 @@ constexpr ElementwiseFormula kFormulas[]{
     {"where", kAnyType, "mix({2}, {1}, bvec4({0}))"},
 };
 
+/// These keep the scale of their operands, and have no jumps or poles.
+constexpr std::string_view kSteadyFormulas[]{"add",       "sub",        "mul",        "neg",      "abs",
+                                             "where",     "relu",       "leaky_relu", "silu",     "gelu",
+                                             "gelu_tanh", "hard_swish", "mish",       "softplus", "elu"};
+
 Takes kind_of(DType dtype) { return is_float(dtype) ? kFloats : dtype == DType::i32 ? kIntegers : kBooleans; }
 
 /// The value of an operand that is one known number.
@@ -172,6 +177,8 @@ Tensor elementwise(ComputeGraph& graph, std::string_view name, std::vector<Opera
   Shape shape;
   for (size_t i = 0; i < needed; ++i)
     add_operand(graph, step, shape, operands[i], i < conditions ? DType::boolean : dtype);
+  const bool scales = name == "div" && std::holds_alternative<Step::Scalar>(step.operands[1]);
+  step.magnifies_error = is_float(dtype) && !scales && std::ranges::count(kSteadyFormulas, name) == 0;
   return apply(graph, std::move(step), shape);
 }
 
@@ -188,7 +195,7 @@ Tensor cast(ComputeGraph& graph, const Tensor& x, DType dtype) {
                         : dtype == DType::boolean ? "ivec4(not(equal(vec4({0}), vec4(0))))"
                         : is_float(x.dtype)       ? "to_integer({0})"
                                                   : "{0}";
-  return apply(graph, {"cast", formula, dtype, {x}});
+  return apply(graph, {"cast", formula, dtype, {x}, is_float(x.dtype) && !is_float(dtype)});
 }
 
 Tensor full(ComputeGraph& graph, DType dtype, const Shape& shape, const Operand& value) {

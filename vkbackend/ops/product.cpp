@@ -16,6 +16,7 @@ std::string ProductOp::attributes() const {
   if (quantized)
     text += fmt::format("group={},{}{}", quantized->group, quantized->zero_points.empty() ? "" : "zeros,",
                         scales_are_halves ? "" : "f32_scales,");
+  if (twin) text += "twins,";
   return text + (bias.empty() ? "" : "bias,") + (math == ops::Math::f16 ? "math=f16" : "math=exact");
 }
 
@@ -28,17 +29,25 @@ std::vector<Variant> ProductOp::variants(const OpContext& context) const {
   return all;
 }
 
+std::shared_ptr<const Op> ProductOp::with_twin(const Op& other) const {
+  if (twin || (!quantized && !dense) || other.name() != name() || other.attributes() != attributes())
+    return nullptr;
+  const auto both = std::make_shared<ProductOp>(*this);
+  both->twin = std::make_shared<const ProductOp>(dynamic_cast<const ProductOp&>(other));
+  return both;
+}
+
 int64_t ProductOp::constant_bytes() const {
   const int64_t weights = dense       ? dense->count() * (math == ops::Math::f16 ? 2 : 4)
                           : quantized ? std::ssize(quantized->nibbles) + std::ssize(quantized->zero_points) +
                                             std::ssize(quantized->scales) * (scales_are_halves ? 2 : 4)
                                       : 0;
-  return weights + 4 * std::ssize(bias);
+  return weights + 4 * std::ssize(bias) + (twin ? twin->constant_bytes() : 0);
 }
 
 double ProductOp::operations(const Node& node, SymValues sizes) const {
   const int64_t k = window ? dense->count() / dense->shape[0] : node.inputs[0].shape.back().at(sizes);
-  return 2.0 * k * node.output.count().at(sizes);
+  return (twin ? 4.0 : 2.0) * k * node.output.count().at(sizes);
 }
 
 namespace ops {

@@ -21,10 +21,14 @@ class ProductOp : public Op {
   std::vector<float> bias;
   std::optional<ops::Window> window;
   ops::Math math = ops::Math::exact;
+  /// A like product of the same x, such as a gate's. The kernels see one product, whose quads of columns
+  /// come from the two in turns.
+  std::shared_ptr<const ProductOp> twin;
 
   std::string name() const override;
   std::string attributes() const override;
   std::vector<Variant> variants(const OpContext& context) const override;
+  std::shared_ptr<const Op> with_twin(const Op& other) const override;
   int own_bindings() const override { return quantized || dense ? 1 : 0; }
   int64_t constant_bytes() const override;
   double operations(const Node& node, SymValues sizes) const override;

@@ -10,7 +10,7 @@ namespace {
 /// A bound of a slice, counted from the start.
 Size slice_bound(Size bound, const Size& length) {
   if (bound.is_constant()) bound = std::clamp<int64_t>(bound.min(), INT32_MIN, INT32_MAX);
-  if (bound.min() < 0 && bound.max() > 0)
+  if (bound.min() < 0 && bound.max() >= 0)
     throw InputError("A slice's bound, {}, can have either sign. Narrow the range of its SymInts.",
                      bound.text());
   return bound.min() < 0 ? bound + length : bound;

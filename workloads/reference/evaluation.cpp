@@ -100,7 +100,7 @@ Coordinates Evaluation::line_start(int64_t line) const {
 }
 
 double Evaluation::value(Formula& formula, const Coordinates& at, std::vector<double>& results) const {
-  results.assign(1, formula.element(at));
+  results = {formula.twin_element ? formula.twin_element(at) : 0, formula.element(at)};
   for (const Operation& operation : tail_) {
     std::array<double, 3> values{};
     for (size_t i = 0; i < operation.operands.size(); ++i) {
@@ -108,7 +108,7 @@ double Evaluation::value(Formula& formula, const Coordinates& at, std::vector<do
       const auto* view = std::get_if<View>(&operand);
       const auto* earlier = std::get_if<Step::Earlier>(&operand);
       values.at(i) = view != nullptr      ? (*view)[at]
-                     : earlier != nullptr ? results[earlier->index]
+                     : earlier != nullptr ? results[earlier->index - Step::Earlier::kTwin]
                                           : std::get<double>(operand);
     }
     results.push_back(operation.function({values[0], values[1], values[2], operation.dtype, at[0]}));

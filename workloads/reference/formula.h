@@ -54,6 +54,8 @@ struct Formula {
   std::optional<int> line_axis;
   /// Rough costs, in reads of a View: of an element, and once for each line and each position along lines.
   double element_cost = 1, line_cost = 0, position_cost = 0;
+  /// For an op that has a twin.
+  std::function<double(const Coordinates&)> twin_element;
 };
 
 /// Each gives nothing for an op of another family.

@@ -94,12 +94,14 @@ std::optional<Formula> product_formula(const Call& call) {
   const auto* op = dynamic_cast<const ProductOp*>(call.node.op.get());
   if (op == nullptr) return std::nullopt;
   const ProductElements elements(*op, call);
-  const auto depth = static_cast<double>(elements.depth());
-  return Formula{.element = elements,
-                 .line_axis = elements.column_axis(),
-                 .element_cost = 4 + depth / 14,
-                 .line_cost = depth,
-                 .position_cost = depth};
+  const auto depth = static_cast<double>(elements.depth() * (op->twin ? 2 : 1));
+  Formula formula{.element = elements,
+                  .line_axis = elements.column_axis(),
+                  .element_cost = 4 + depth / 14,
+                  .line_cost = depth,
+                  .position_cost = depth};
+  if (op->twin) formula.twin_element = ProductElements(*op->twin, call);
+  return formula;
 }
 
 }  // namespace archtune::reference

@@ -6,10 +6,13 @@
 layout(binding = SCRATCH_BINDING, std430) readonly restrict buffer PartialSums { vec4 partial_sums[]; };
 
 void main() {
-  int quads = CEIL_DIV(COLUMNS, 4);
+  int quads = CEIL_DIV(COLUMNS, 4 * JOINED);
   if (thread_index() >= BATCHES * M * quads) return;
-  int row = DIV(thread_index(), quads), column = MOD(thread_index(), quads) * 4;
-  vec4 sum = vec4(0);
-  [[unroll]] for (int split = 0; split < SPLIT; ++split) sum += partial_sums[output_address(split * BATCHES * M + row, column) >> 2];
-  put(0, row, column, finish(row, column, sum));
+  int row = DIV(thread_index(), quads), column = MOD(thread_index(), quads) * 4 * JOINED;
+  vec4 sums[JOINED];
+  [[unroll]] for (int j = 0; j < JOINED; ++j) {
+    sums[j] = vec4(0);
+    [[unroll]] for (int split = 0; split < SPLIT; ++split) sums[j] += partial_sums[(sum_address(split * BATCHES * M + row, column) >> 2) + j];
+  }
+  put(0, row, column, finish(row, column, sums));
 }

@@ -22,6 +22,8 @@
 // Odd pitches put neighbouring rows in different banks.
 #define STAGE_PITCH (ROW_OCTETS + 1)
 #define SUMS_PITCH (TILE_N / 4 + 1)
+#define ROW_STRIDE (ONE_ROW == 1 ? 0 : STAGE_PITCH)
+#define ROW_OUTPUTS (TILE_N / 4 / JOINED)
 
 // First the stages of x, and then the sums on their way out.
 shared uvec4 staged[SHARED_BYTES / 16];
@@ -48,7 +50,7 @@ void fetch_weights(int stage) {
   }
 }
 
-int buffer_start(int stage) { return (stage & 1) * TILE_M * STAGE_PITCH; }
+int buffer_start(int stage) { return (stage & 1) * (ONE_ROW == 1 ? 1 : TILE_M) * STAGE_PITCH; }
 
 void store_x(int stage) {
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
@@ -60,10 +62,10 @@ void store_x(int stage) {
 }
 
 int row_fragment_start(int stage, int m, int f) {
-  return buffer_start(stage) + (own_m * FRAGMENTS_M + m) * FRAGMENT_M * STAGE_PITCH + (own_k * STEPS * STEP_K + f * FRAGMENT_K) / 8;
+  return buffer_start(stage) + (own_m * FRAGMENTS_M + m) * FRAGMENT_M * ROW_STRIDE + (own_k * STEPS * STEP_K + f * FRAGMENT_K) / 8;
 }
 #define LOAD_ROWS(into, stage, m, f) \
-  coopMatLoad(into, staged, row_fragment_start(stage, m, f), STAGE_PITCH, gl_CooperativeMatrixLayoutColumnMajor)
+  coopMatLoad(into, staged, row_fragment_start(stage, m, f), ROW_STRIDE, gl_CooperativeMatrixLayoutColumnMajor)
 
 void add_products(WeightFragment weights[FRAGMENTS_N], RowFragment x, int m) {
   [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) sums[m][n] = coopMatMulAdd(weights[n], x, sums[m][n]);
@@ -106,7 +108,7 @@ void run_stage(int stage, int last, bool more) {
 
 // One fragment of rows from each subgroup at a time, so that whole rows of the tile leave together.
 void emit_sums() {
-  const int rows_at_once = SUBGROUPS_M * FRAGMENT_M, items = min(rows_at_once, STAGED_ROWS) * TILE_N / 4;
+  const int rows_at_once = SUBGROUPS_M * FRAGMENT_M, items = min(rows_at_once, STAGED_ROWS) * ROW_OUTPUTS;
   const int passes = CEIL_DIV(items, GROUP_THREADS);
   [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
     barrier();
@@ -119,11 +121,14 @@ void emit_sums() {
     ivec2 places[passes];
     [[unroll]] for (int i = 0; i < passes; ++i) {
       if (!has_item(i, items)) continue;
-      ivec2 item = item_at(i, TILE_N / 4);
-      vec4 sum = uintBitsToFloat(staged[item.y * SUMS_PITCH + item.x]);
-      [[unroll]] for (int k = 1; k < SUBGROUPS_K; ++k) sum += uintBitsToFloat(staged[(k * rows_at_once + item.y) * SUMS_PITCH + item.x]);
+      ivec2 item = item_at(i, ROW_OUTPUTS) * ivec2(JOINED, 1);
+      vec4 joined[JOINED];
+      [[unroll]] for (int j = 0; j < JOINED; ++j) {
+        joined[j] = uintBitsToFloat(staged[item.y * SUMS_PITCH + item.x + j]);
+        [[unroll]] for (int k = 1; k < SUBGROUPS_K; ++k) joined[j] += uintBitsToFloat(staged[(k * rows_at_once + item.y) * SUMS_PITCH + item.x + j]);
+      }
       places[i] = ivec2(item.x * 4, (DIV(item.y, FRAGMENT_M) * FRAGMENTS_M + m) * FRAGMENT_M + MOD(item.y, FRAGMENT_M));
-      values[i] = finish_in(tile, places[i].y, places[i].x, sum);
+      values[i] = finish_in(tile, places[i].y, places[i].x, joined);
     }
     [[unroll]] for (int i = 0; i < passes; ++i) {
       if (has_item(i, items)) put_in(tile, places[i].y, places[i].x, values[i]);

@@ -27,10 +27,10 @@ Tile own_tile() {
 // then repeat the last row or column, and stores are dropped.
 int clamped_row(Tile tile, int row) { return M % TILE_M == 0 ? tile.row + row : min(tile.row + row, M - 1); }
 
-Finished finish_in(Tile tile, int row, int column, vec4 sum) {
+Finished finish_in(Tile tile, int row, int column, vec4 sums[JOINED]) {
   column += tile.column;
-  if (COLUMNS % TILE_N != 0) column = min(column, (COLUMNS - 1) & ~3);
-  return finish(tile.batch * M + clamped_row(tile, row), column, sum);
+  if (COLUMNS % TILE_N != 0) column = min(column, (COLUMNS - 1) & -(4 * JOINED));
+  return finish(tile.batch * M + clamped_row(tile, row), column, sums);
 }
 
 void put_in(Tile tile, int row, int column, Finished value) {

@@ -44,8 +44,10 @@ void store_stage(int first_k, int into) {
   }
   [[unroll]] for (int i = 0; i < W_LOADS; ++i) {
     if (!has_item(i, W_ITEMS)) continue;
+    // Quads that are joined go to one thread.
+    int quad = item_at(i, COLUMN_QUADS).x, place = MOD(quad, JOINED) * THREADS_N + DIV(quad, JOINED);
     [[unroll]] for (int step = 0; step < UNIT_K; ++step) {
-      staged_w[into][item_at(i, COLUMN_QUADS).y * UNIT_K + step][item_at(i, COLUMN_QUADS).x] =
+      staged_w[into][item_at(i, COLUMN_QUADS).y * UNIT_K + step][place] =
           unit_value(next_w[i], step, next_scaling[i]) * next_scaling[i].scale;
     }
   }
@@ -91,10 +93,14 @@ void main() {
     store_stage(first_k, BUFFERS - 1 - current);
   }
 
-  [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) {
-    int column = (q * THREADS_N + own_quad) * 4;
+  [[unroll]] for (int q = 0; q < THREAD_N / 4; q += JOINED) {
+    int column = (q * THREADS_N + own_quad * JOINED) * 4;
     Finished values[THREAD_M];
-    [[unroll]] for (int r = 0; r < THREAD_M; ++r) values[r] = finish_in(tile, r * THREADS_M + own_row, column, sums[r][q]);
+    [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
+      vec4 joined[JOINED];
+      [[unroll]] for (int j = 0; j < JOINED; ++j) joined[j] = sums[r][q + j];
+      values[r] = finish_in(tile, r * THREADS_M + own_row, column, joined);
+    }
     [[unroll]] for (int r = 0; r < THREAD_M; ++r) put_in(tile, r * THREADS_M + own_row, column, values[r]);
   }
 }

@@ -62,7 +62,16 @@ void main() {
       }
     }
   }
+#if JOINED == 2
   if (slice == 0) {
-    [[unroll]] for (int r = 0; r < TILE_M; ++r) put_in(tile, r, column, finish_in(tile, r, column, sums[r]));
+    [[unroll]] for (int r = 0; r < TILE_M; ++r) slice_sums[r][local_index()] = sums[r];
+  }
+  barrier();
+#endif
+  if (slice != 0 || MOD(local_index(), JOINED) != 0) return;
+  [[unroll]] for (int r = 0; r < TILE_M; ++r) {
+    vec4 joined[JOINED];
+    [[unroll]] for (int j = 0; j < JOINED; ++j) joined[j] = j == 0 ? sums[r] : slice_sums[r][local_index() + j];
+    put_in(tile, r, column, finish_in(tile, r, column, joined));
   }
 }

@@ -105,7 +105,8 @@ WeightLayout column_layout(const Problem& problem) {
                   const int64_t begin = static_cast<int64_t>(block) * kBlockColumns;
                   for (int64_t column = begin; column < std::min(columns, begin + kBlockColumns); ++column) {
                     if (problem.op.quantized) {
-                      pack_q4_column(*problem.op.quantized, arrays, first + column, column, bytes.data());
+                      const auto [product, source] = problem.source(first + column);
+                      pack_q4_column(*product->quantized, arrays, source, column, bytes.data());
                     } else {
                       problem.dense_row(first + column, row);
                       pack_dense_column(problem, row, column, bytes.data());

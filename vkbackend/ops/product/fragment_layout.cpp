@@ -96,7 +96,8 @@ void FragmentLayout::pack_nibbles(int64_t first, int64_t count, std::span<uint32
     for (int index = 0; index < step_fragments_ * order_.elements_per_lane; ++index) {
       const int element = index % order_.elements_per_lane;
       if (order_.row(lane, element) >= count) continue;
-      const uint8_t* row = &q4.nibbles[(first + order_.row(lane, element)) * row_bytes];
+      const auto [product, source] = problem_.source(first + order_.row(lane, element));
+      const uint8_t* row = &product->quantized->nibbles[source * row_bytes];
       const int k = index / order_.elements_per_lane * order_.columns + order_.column(lane, element);
       uint32_t* word = &words[(index / 32 * order_.lanes + lane) * 4 + index / 8 % 4];
       // The two of a pair lie 16 bits apart.
@@ -118,10 +119,12 @@ void FragmentLayout::pack_scales(int64_t first, int64_t count, std::span<uint16_
     for (const std::vector<int>& columns : slot_columns_) {
       for (int64_t group = 0; group < std::min(step_groups_, groups - first_group); ++group) {
         for (int64_t held = 0; held < std::ssize(columns) && columns[held] < count; ++held) {
-          const int64_t source = (first + columns[held]) * groups + first_group + group;
-          slot[group * columns.size() + held] = half_from_float(q4.scales[source]);
+          const auto [product, row] = problem_.source(first + columns[held]);
+          const Q4Weights& own = *product->quantized;
+          const int64_t source = row * groups + first_group + group;
+          slot[group * columns.size() + held] = half_from_float(own.scales[source]);
           if (!q4.zero_points.empty())
-            slot[(step_groups_ + group) * columns.size() + held] = half_from_float(q4.zero_points[source]);
+            slot[(step_groups_ + group) * columns.size() + held] = half_from_float(own.zero_points[source]);
         }
       }
       slot += 2 * scale_words_;

@@ -13,6 +13,8 @@ struct MatrixProblem {
   FragmentLayout layout;
   /// How many rows of x one instruction can take, the most first.
   std::vector<int64_t> fragment_heights;
+  /// A lone row is staged once and stands for all of a fragment's, which leaves room for deeper stages.
+  bool one_row = problem->m.max() == 1;
 };
 
 struct MatrixSetting {
@@ -24,6 +26,7 @@ struct MatrixSetting {
         subgroups_k(v[4]),
         depth(v[5]),
         overlap(v[7]),
+        one_row(matrix.one_row),
         tiling{subgroups_n * subgroups_m * subgroups_k * matrix.layout.order().lanes,
                subgroup_rows * subgroups_m, subgroup_columns * subgroups_n, depth * subgroups_k, v[6]} {
     const auto height = std::ranges::find_if(matrix.fragment_heights,
@@ -32,15 +35,30 @@ struct MatrixSetting {
   }
 
   int64_t shared_bytes() const {
-    const int64_t stages = 2 * tiling.rows * (tiling.stage_k / 8 + 1);
+    const int64_t stages = 2 * (one_row ? 1 : tiling.rows) * (tiling.stage_k / 8 + 1);
     const int64_t sums = subgroups_k * subgroups_m * fragment_m * (tiling.columns / 4 + 1);
     return 16 * std::max(stages, sums);
   }
 
   int64_t subgroup_rows, subgroup_columns, subgroups_n, subgroups_m, subgroups_k, depth, overlap;
+  bool one_row;
   Tiling tiling;
   int64_t fragment_m = 0;
 };
+
+/// Whether the subgroups' tiles and their arrangement, the first five parameters, suit the problem.
+bool has_sensible_tile(const MatrixProblem& matrix, const MatrixSetting& setting) {
+  const Tiling& tiling = setting.tiling;
+  const auto& now = matrix.problem->now;
+  const int64_t subgroups = setting.subgroups_n * setting.subgroups_m * setting.subgroups_k;
+  if (subgroups < 2 || subgroups > 16 || (setting.subgroups_k > 1 && setting.subgroups_m > 1)) return false;
+  const int64_t padded_m = round_up(now.m, matrix.fragment_heights.back());
+  // Rows cost the matrix units little next to fetching weights for them, so a subgroup takes many.
+  const bool reuses_weights =
+      setting.subgroup_rows >= std::min<int64_t>(padded_m / 4, now.n * now.k > 4 * kMiB ? 32 : 16);
+  return reuses_weights && 2 * round_up(now.m, tiling.rows) < 3 * padded_m &&
+         tiling.columns < 2 * std::max<int64_t>(now.n, 32);
+}
 
 std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) {
   const Problem& problem = *matrix.problem;
@@ -82,19 +100,12 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
   const int64_t store_barriers = 2 * setting.subgroup_rows / setting.fragment_m;
   work.barriers = work.barriers / (1 + setting.overlap) + store_barriers;
 
-  const int64_t subgroups = tiling.threads / order.lanes;
-  const int64_t padded_m = round_up(now.m, matrix.fragment_heights.back());
   const bool wastes_little =
-      2 * round_up(now.m, tiling.rows) < 3 * padded_m && tiling.columns < 2 * std::max<int64_t>(now.n, 32) &&
       2 * problem.stages(tiling) * tiling.stage_k * tiling.split <= 3 * round_up(now.k, 64);
-  // Rows cost the matrix units little next to fetching weights for them, so a subgroup takes many.
-  const bool reuses_weights =
-      setting.subgroup_rows >= std::min<int64_t>(padded_m / 4, now.n * now.k > 4 * kMiB ? 32 : 16);
-  estimate->sensible = estimate->sensible && wastes_little && reuses_weights && subgroups >= 2 &&
-                       subgroups <= 16 && work.registers <= 288 &&
+  estimate->sensible = estimate->sensible && has_sensible_tile(matrix, setting) && wastes_little &&
+                       work.registers <= 288 &&
                        std::min<int64_t>(work.registers, 256) * tiling.threads <= 65536 &&
-                       (setting.overlap == 0 || (sum_registers >= 64 && problem.stages(tiling) >= 8)) &&
-                       (setting.subgroups_k == 1 || setting.subgroups_m == 1);
+                       (setting.overlap == 0 || (sum_registers >= 64 && problem.stages(tiling) >= 8));
   return estimate;
 }
 
@@ -119,7 +130,7 @@ std::vector<Kernel> matrix_kernels(const MatrixProblem& matrix, const MatrixSett
         kernel.define("SUBGROUPS_M", setting.subgroups_m)
             .define("SUBGROUPS_N", setting.subgroups_n)
             .define("SUBGROUPS_K", setting.subgroups_k);
-        kernel.define("OVERLAP", setting.overlap);
+        kernel.define("OVERLAP", setting.overlap).define("ONE_ROW", matrix.one_row ? 1 : 0);
         kernel.define("STAGED_ROWS", std::min(setting.tiling.rows, problem.m.max()));
         if (problem.x.dtype == DType::f16) kernel.define("X_IS_HALF", 1);
         if (lies_in_octets(problem)) kernel.define("X_IN_OCTETS", 1);
@@ -149,7 +160,9 @@ std::optional<Variant> matrix_variant(const SharedProblem& problem) {
                  .constants_layout = "fragments",
                  .estimate = [matrix](Values values) { return estimate_matrix(*matrix, {*matrix, values}); },
                  .kernels = [matrix](Values values) { return matrix_kernels(*matrix, {*matrix, values}); },
-                 .may_be_default = problem->context.device.info().type != "cpu"};
+                 .may_be_default = problem->context.device.info().type != "cpu",
+                 .screen = [matrix](Values values) { return has_sensible_tile(*matrix, {*matrix, values}); },
+                 .screened = 5};
 }
 
 }  // namespace archtune::product

@@ -36,12 +36,14 @@ Problem::Problem(const ProductOp& product, const OpContext& node_context)
       weight_type(op.quantized    ? WeightType::q4
                   : !op.dense     ? WeightType::tensor
                   : allows_fp16() ? WeightType::f16
-                                  : WeightType::f32) {
+                                  : WeightType::f32),
+      joined(op.twin ? 2 : 1) {
   const Shape& y = context.node.output.shape;
   const bool batched = weight_type == WeightType::tensor;
   batches = batched ? product_of(without_last(y, 2)) : 1;
   m = op.window ? y[0] * y[2] * y[3] : batched ? y[y.size() - 2] : product_of(without_last(y, 1));
   n = op.window ? y[1] : y.back();
+  if (op.twin) n = 2 * round_up(n, 4);
   length = op.window ? x.shape[1] : x.shape.back();
   pitch = round_up(length, 4);
   k = op.window ? pitch * op.window->size[0] * op.window->size[1] : pitch;
@@ -54,12 +56,19 @@ double Problem::weight_bytes_each() const {
   return weight_type == WeightType::f16 ? 2 : 4;
 }
 
+std::pair<const ProductOp*, int64_t> Problem::source(int64_t column) const {
+  if (!op.twin) return {&op, column};
+  const int64_t rows = op.quantized ? op.quantized->n : op.dense->shape[0];
+  return {column / 4 % 2 == 0 ? &op : op.twin.get(), std::min(column / 8 * 4 + column % 4, rows - 1)};
+}
+
 void Problem::dense_row(int64_t column, std::span<float> row) const {
+  const auto [product, source_row] = source(column);
   const int64_t channels = length.max();
   const int64_t taps = k.max() / pitch.max();
-  const HostTensor& weights = *op.dense;
+  const HostTensor& weights = *product->dense;
   std::ranges::fill(row, 0.0F);
-  for (int64_t channel = 0, index = column * channels * taps; channel < channels; ++channel) {
+  for (int64_t channel = 0, index = source_row * channels * taps; channel < channels; ++channel) {
     for (int64_t tap = 0; tap < taps; ++tap, ++index) {
       row[tap * pitch.max() + channel] = weights.dtype == DType::f32
                                              ? weights.span<float>()[index]
@@ -137,14 +146,17 @@ int64_t Problem::bias_bytes(int64_t columns) const {
 }
 
 Packed Problem::packed_part(const WeightLayout& layout, int64_t first, int64_t columns) const {
-  // Ops that share weights and have no bias share their packed form too.
+  // Ops that share weights and have no bias or twin share their packed form too.
   const void* weights = op.quantized ? static_cast<const void*>(op.quantized.get()) : op.dense.get();
   const int64_t start = bias_bytes(columns);
-  return {op.bias.empty() ? weights : &op,
+  return {op.bias.empty() && !op.twin ? weights : &op,
           fmt::format("{} {} {}", layout.name, static_cast<int>(weight_type), first),
           start + layout.bytes(columns),
-          [&bias = op.bias, pack = layout.pack, first, columns, start](std::span<std::byte> bytes) {
-            if (start > 0) std::memcpy(bytes.data(), &bias[first], columns * sizeof(float));
+          [*this, pack = layout.pack, first, columns, start](std::span<std::byte> bytes) {
+            for (int64_t column = 0; column < columns && start > 0; ++column) {
+              const auto [product, row] = source(first + column);
+              std::memcpy(&bytes[column * sizeof(float)], &product->bias[row], sizeof(float));
+            }
             pack(first, columns, bytes.subspan(start));
           }};
 }
@@ -166,6 +178,7 @@ std::vector<Kernel> Problem::kernels(const std::string& shader, const Tiling& ti
       if (!op.bias.empty()) kernel.define("HAS_BIAS", 1);
       if (constant) kernel.read_packed(packed_part(layout, first, columns.max()));
       if (tiling.split > 1) kernel.use_scratch(partial_sum_bytes(tiling.split));
+      kernel.define("JOINED", is_last ? joined : 1);
       if (is_last) {
         kernel.write_output(context.program, context.node);
       } else {
@@ -189,7 +202,7 @@ std::vector<Kernel> Problem::kernels(const std::string& shader, const Tiling& ti
     add_output(kernel, tiling.split == 1);
     customize(kernel);
     if (tiling.split > 1) {
-      const Size groups = ceil_div(batches * m * ceil_div(columns, 4), kFinishThreads);
+      const Size groups = ceil_div(batches * m * ceil_div(columns, 4 * joined), kFinishThreads);
       add_output(all.emplace_back("ops/product/finish.comp", kFinishThreads, groups).in_phase(1), true);
     }
   }

@@ -33,6 +33,8 @@ class Problem {
   const OpContext& context;
   const Tensor& x;
   WeightType weight_type;
+  /// How many quads of sums make one of the output: two for twins, whose columns `n` both counts.
+  int64_t joined;
   /// x's rows are runs of `pitch` elements, of which `length` are real; `k` counts the padding too.
   Size batches, m, n, k, length, pitch;
   /// The same at the sizes that estimates are for.
@@ -43,6 +45,8 @@ class Problem {
   /// Whether operands may be rounded to fp16.
   bool allows_fp16() const { return x.dtype == DType::f16 || op.math == ops::Math::f16; }
   double weight_bytes_each() const;
+  /// The product that a column belongs to, and its row in that one's weights.
+  std::pair<const ProductOp*, int64_t> source(int64_t column) const;
   /// Row `column` of dense weights, in the order of x's rows, with zeros for padding.
   void dense_row(int64_t column, std::span<float> row) const;
 

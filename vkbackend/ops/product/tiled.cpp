@@ -23,6 +23,7 @@ struct TiledSetting {
 
 std::optional<Estimate> estimate_tiled(const Problem& problem, const TiledSetting& setting) {
   const auto& [thread_m, thread_n, tiling] = setting;
+  if (thread_n < 4 * problem.joined) return std::nullopt;
   const int64_t buffers = setting.buffers(problem.context.can());
   auto estimate = problem.estimate(tiling, buffers * setting.stage_bytes());
   if (!estimate) return estimate;
