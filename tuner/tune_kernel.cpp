@@ -1,5 +1,7 @@
 #include "tuner/tune_kernel.h"
 
+#include <algorithm>
+
 #include "support/error.h"
 #include "support/hash.h"
 #include "support/numbers.h"
@@ -104,10 +106,12 @@ KernelRun run_kernel(const Device& device, const KernelDescription& kernel, cons
   const std::string name = signature_of(kernel);
   const auto entry = plan.workloads.find(name);
   KernelChoice choice{kernel.name, launches.default_setting()};
-  KernelRun run{.result = {.origin = "default", .cache = "rotated"}};
-  if (entry != plan.workloads.end() && entry->second.device == device.info().key() &&
-      entry->second.shaders == source_fingerprint(kernel) &&
-      entry->second.content == launch_fingerprint(kernel, launches.reference_setting())) {
+  KernelRun run{.result = {.origin = "default"}};
+  if (entry != plan.workloads.end() &&
+      entry->second.has_fingerprints_of(
+          {.device = device.info().key(),
+           .shaders = source_fingerprint(kernel),
+           .content = launch_fingerprint(kernel, launches.reference_setting())})) {
     const auto node = entry->second.choice.nodes.find(name);
     if (node != entry->second.choice.nodes.end() && !node->second.ranges.empty() &&
         launches.space().find(node->second.ranges[0].kernel)) {
@@ -126,6 +130,11 @@ KernelRun run_kernel(const Device& device, const KernelDescription& kernel, cons
   const Timing timing = subject.time(std::array{contender.get()}, {.clock = Clock::host}).front();
   run.result.time = {.value = timing.seconds, .unit = "s", .interval = timing.interval};
   run.result.clock = "host";
+  run.result.cache = subject.rotates() ? "rotated" : "warm";
+  run.has_reference = choice.parameters != launches.reference_setting() ||
+                      std::ranges::all_of(kernel.bindings, [](const KernelBinding& binding) {
+                        return binding.access == KernelAccess::read || binding.expected;
+                      });
   run.result.choice.nodes[name].ranges = {{.kernel = choice}};
   return run;
 }

@@ -19,6 +19,8 @@ struct KernelRun {
   WorkloadResult result;
   /// How its output differs from the reference; empty if it does not.
   std::string fault;
+  /// False where the setting that ran is itself the reference, so that wrong values would pass.
+  bool has_reference = false;
 };
 
 /// Checks and times the setting that `plan` has for this kernel, source and device; else the default.

@@ -69,6 +69,50 @@ TEST(Prediction, MoreCoresGetSmallerTilesAndMoreSplits) {
   EXPECT_LT(choice_with(2, 256, 256, 4096).at("split"), choice_with(256, 256, 256, 4096).at("split"));
 }
 
+TEST(GraphSearch, StepsThatMagnifyRoundingFailNoKernel) {
+  ComputeGraph graph(open_test_device({.cache_dir = ""}));
+  const Tensor x = graph.add_input("x", DType::f32, {3, 96});
+  const auto magnified = [&](const Tensor& sum) { return ops::elementwise(graph, "mul", {sum, 1e6}); };
+  graph.add_output("a", ops::cast(graph, magnified(int4_layer(graph, x, 33)), DType::i32));
+  graph.add_output(
+      "b",
+      ops::elementwise(graph, "sin",
+                       {magnified(ops::mul(graph, int4_layer(graph, x, 8), int4_layer(graph, x, 8, 2)))}));
+  graph.add_output("c", ops::elementwise(graph, "fmod", {magnified(x), 1.0}));
+  const Tuning tuning = Tuner(graph.device(), {}, {.storage = Storage::texture2d}).tune(graph, {.trials = 2});
+  ASSERT_EQ(tuning.kernels.size(), 3);
+  for (const auto& kernel : tuning.kernels)
+    EXPECT_THAT(kernel.trials,
+                ::testing::AllOf(::testing::SizeIs(2),
+                                 ::testing::Each(::testing::Field(&Trial::status, TrialStatus::timed))));
+}
+
+TEST(GraphSearch, LeavesANodeOfTheUsersOwnGlslAlone) {
+  ComputeGraph graph(test_device());
+  const Tensor ones = graph.add_tensor(DType::f32, {4});
+  ops::custom(graph,
+              {.name = "ones",
+               .source = "#version 450\n#include \"kernel.glsl\"\nvoid main() { put_y(0, vec4(1)); }",
+               .group_threads = 1,
+               .groups = 1},
+              ones);
+  graph.add_output("y", doubled(graph, ones));
+  EXPECT_EQ(graph.prepare(Tuner(test_device(), {}).search(graph, {.trials = 2})).default_nodes, 0);
+  graph.execute();
+  EXPECT_THAT(graph.output("y").floats(), ::testing::ElementsAre(2, 2, 2, 2));
+}
+
+TEST(GraphSearch, GoesOnIfTheDriverRejectsThePlainestKernel) {
+  const ComputeGraph healthy = doubling_graph(test_device(), {64, 64});
+  const Node& node = healthy.program().nodes[0];
+  const OpContext context{test_device(), healthy.program(), node, {}};
+  const int64_t threads = plainest_choice(node.op->variants(context)).parameters.at("threads");
+  const Device device = open_layered_device(
+      {.fault = Fault::reject_pipeline, .culprit = {.group = {threads, 1, 1}}}, {.cache_dir = ""});
+  const Plan plan = Tuner(device, {}).search(doubling_graph(device, {64, 64}), {.trials = 7});
+  EXPECT_NE(only_node(plan).ranges.at(0).kernel.parameters.at("threads"), threads);
+}
+
 TEST(Prediction, AnEmptyProfileGivesAPlanThatRunsAndSaysWhatWasAssumed) {
   ComputeGraph graph(test_device());
   graph.add_output("y", int4_layer(graph, graph.add_input("x", DType::f32, {5, 96}), 33));

@@ -91,7 +91,7 @@ class GraphSearch {
   std::vector<Job> costliest_first() {
     std::vector<Job> jobs;
     for (NodeTask& task : choices_.tasks) {
-      if (task.node->output.count().max() == 0) continue;
+      if (task.node->output.count().max() == 0 || !task.node->op->has_reference()) continue;
       for (size_t step = 0; step < task.ranges.size(); ++step) {
         const auto cost = [&](const NodeTask& of) {
           return static_cast<double>(of.count) *
@@ -256,7 +256,8 @@ class GraphSearch {
       const std::optional<Verdict> verdict =
           hold_storage_contest(job, subject, {best}, options_.observer).verdict;
       if (!verdict) return;
-      times.push_back(verdict->time);
+      // Where there is one, the time that was taken in turns with the default's storages compares better.
+      times.push_back(job.seconds.empty() ? verdict->time : job.seconds[best]);
     }
     for (size_t index = 0; index < jobs.size(); ++index) jobs[index].range->verdict.time = times[index];
     choices_.storages = storages_[best];

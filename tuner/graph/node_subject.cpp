@@ -9,6 +9,32 @@
 
 namespace archtune {
 
+namespace {
+
+/// Right kernels round differently, and past a step such as floor or clip they would seem to disagree. So
+/// a tail ends before such a step; or, where it follows an op's own sums, before its first.
+Program without_magnified_errors(Program alone) {
+  Node& node = alone.nodes.front();
+  const auto magnifier = std::ranges::find_if(node.tail, [](const Step& step) {
+    return step.magnifies_error && std::ranges::any_of(step.operands, [](const Step::Operand& operand) {
+             return std::holds_alternative<Step::Earlier>(operand);
+           });
+  });
+  if (magnifier == node.tail.end()) return alone;
+  const bool has_twin = node.reads_twin();
+  node.tail.erase(node.is_elementwise() ? magnifier : node.tail.begin(), node.tail.end());
+  if (has_twin)
+    node.tail = {
+        {"sub", "{0} - {1}", node.result_dtype, {Step::Earlier{0}, Step::Earlier{Step::Earlier::kTwin}}}};
+  const DType dtype = node.tail.empty() ? node.result_dtype : node.tail.back().dtype;
+  if (is_float(dtype) && is_float(node.output.dtype)) return alone;
+  node.output.dtype = alone.outputs.front().tensor.dtype = alone.blocks[node.output.block].whole.dtype =
+      is_float(dtype) ? DType::f32 : dtype;
+  return alone;
+}
+
+}  // namespace
+
 class NodeSubject::Launched : public Contender {
  public:
   Launched(NodeSubject& subject, Launch launch, size_t arrangement)
@@ -81,13 +107,16 @@ class NodeSubject::Launched : public Contender {
 NodeSubject::NodeSubject(Device device, const Program& program, const Node& node, std::vector<int64_t> sizes,
                          std::span<const std::vector<Placement>> arrangements)
     : DeviceSubject(std::move(device)),
-      alone_(isolate(program, node, original_blocks_)),
+      alone_(without_magnified_errors(isolate(program, node, original_blocks_))),
       sizes_(std::move(sizes)),
       context_{device_, alone_, this->node(), sizes_},
       variants_(node.op->variants(context_)) {
   for (const std::vector<Placement>& placements : arrangements) {
     std::vector<Placement>& own = arrangements_.emplace_back();
     for (const int block : original_blocks_) own.push_back(placements[block]);
+    const Tensor& output = this->node().output;
+    if (output.dtype != node.output.dtype && own[output.block].storage != Storage::buffer)
+      own[output.block].image.format = texel_format_of(output.dtype);
   }
 }
 
@@ -159,13 +188,32 @@ NodeSubject::Stage& NodeSubject::stage(size_t arrangement) {
       .first->second;
 }
 
+KernelChoice NodeSubject::make_reference() {
+  // A driver that rejects one pipeline may take its neighbour.
+  constexpr size_t kTries = 4;
+  const Variant& plain = variants_.back();
+  std::vector<KernelChoice> choices{plainest_choice(variants_)};
+  plain.for_each_setting([&](Values values) {
+    if (plain.estimate(values) && plain.choice(values) != choices.front())
+      choices.push_back(plain.choice(values));
+    return choices.size() < kTries;
+  });
+  for (size_t index = 0;; ++index) {
+    try {
+      Launched(*this, Launch::of(variants_, choices[index]).value(), 0).make_reference();
+      return choices[index];
+    } catch (const ShaderRejected&) {
+      if (index + 1 == choices.size()) throw;
+    }
+  }
+}
+
 void NodeSubject::set_up() {
   if (reference_.size() > 0) return;
   for (const NamedTensor& input : alone_.inputs)
     contents_[input.tensor.block] = random_block(alone_.blocks[input.tensor.block]);
   reference_ = Buffer(device_, room_for(node().output.block));
-  const KernelChoice plainest = plainest_choice(variants_);
-  Launched(*this, Launch::of(variants_, plainest).value(), 0).make_reference();
+  const KernelChoice plainest = make_reference();
 
   constexpr double kCpuSeconds = 0.05;
   const auto values_of = [&](int block, const Buffer& buffer) {

@@ -37,6 +37,8 @@ class NodeSubject : public DeviceSubject {
 
   const Node& node() const { return alone_.nodes.front(); }
   Stage& stage(size_t arrangement);
+  /// Fills `reference_`, and says with which kernel.
+  KernelChoice make_reference();
   Buffer random_block(const Block& block) const;
   /// The most that the block takes in any arrangement: an image may have spare texels.
   int64_t room_for(int block) const;

@@ -44,7 +44,7 @@ std::map<std::string, RangeTask> best_by_layout(const std::vector<Variant>& vari
     RangeTask best{.verdict = {.time = std::numeric_limits<double>::infinity()},
                    .estimate = {.sensible = false}};
     if (bests.contains(variant.constants_layout)) best = bests[variant.constants_layout];
-    variant.for_each_setting([&](Values values) {
+    const auto consider = [&](Values values) {
       const std::optional<Estimate> estimate = variant.estimate(values);
       if (!estimate || (best.estimate.sensible && !estimate->sensible)) return true;
       best.space_size += estimate->sensible ? 1 : 0;
@@ -55,7 +55,9 @@ std::map<std::string, RangeTask> best_by_layout(const std::vector<Variant>& vari
         best.estimate = *estimate;
       }
       return true;
-    });
+    };
+    variant.for_each_setting(consider, true);
+    if (!best.estimate.sensible && variant.screen) variant.for_each_setting(consider);
     if (std::isfinite(best.verdict.time)) bests[variant.constants_layout] = best;
   }
   return bests;

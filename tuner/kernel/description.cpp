@@ -34,7 +34,12 @@ void gather_includes(const std::string& text, const fs::path& folder,
     if (hash != '#' || !std::getline(words, directive, '"') || !directive.starts_with("include")) continue;
     std::getline(words, name, '"');
     std::error_code ignored;
-    if (includes.contains(name) || !fs::is_regular_file(folder / name, ignored)) continue;
+    if (!fs::is_regular_file(folder / name, ignored)) continue;
+    if (includes.contains(name)) {
+      if (includes[name] == read_shader_text(folder / name)) continue;
+      throw InputError("{}: another file is included under the same name. Rename one.",
+                       (folder / name).string());
+    }
     if (includes.size() == kMaxIncludes) {
       throw InputError("{}: a kernel includes at most {} files. Merge some.", (folder / name).string(),
                        kMaxIncludes);

@@ -106,12 +106,15 @@ class SpirvModule {
         {64, {can_.subgroup_ballot, "subgroup ballots"}},
         {65, {can_.subgroup_shuffle, "subgroup shuffles"}},
         {4433, {can_.storage16, "16-bit storage"}},
+        {4448, {false, "8-bit storage"}},
         {6019, {can_.int8_dot, "integer dot products"}},
         {6022, {!can_.matrix_shapes.empty(), "cooperative matrices"}}};
     const auto found = optional.find(capability);
     if (found != optional.end() && !found->second.first) {
-      throw ShaderRejected("{}: it uses {}, which this device lacks. Put that under a parameter.", spec_.name,
-                           found->second.second);
+      throw ShaderRejected(
+          "{}: it uses {}, which is not enabled on this device. Put that under a parameter, or do without "
+          "it.",
+          spec_.name, found->second.second);
     }
   }
 

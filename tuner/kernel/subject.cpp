@@ -11,7 +11,6 @@ namespace archtune {
 namespace {
 
 /// Smaller inputs stay in cache, as they would in use.
-constexpr int64_t kRotateFrom = 8 * kMiB;
 constexpr int64_t kMostCopies = 8;
 
 /// As the device holds them. The last word's spare bytes are poison, as an output's are.
@@ -161,15 +160,19 @@ void KernelSubject::set_up() {
   }
 }
 
+bool KernelSubject::rotates() const {
+  return std::ranges::any_of(placed_, [](const auto& entry) { return entry.second.copies.size() > 1; });
+}
+
 KernelSubject::Placed& KernelSubject::place(size_t index, Storage storage) {
   if (const auto found = placed_.find({index, storage}); found != placed_.end()) return found->second;
   const KernelBinding& binding = kernel_.bindings[index];
   const Capabilities& can = device_.capabilities();
   const int64_t bytes = launches_.bytes(index);
-  const bool rotates = binding.access == KernelAccess::read && bytes >= kRotateFrom;
+  const bool large = binding.access == KernelAccess::read && bytes > kLargeInputBytes;
   Placed placed;
   std::vector<Buffer> guards;
-  for (int64_t copy = rotates ? std::min(kMostCopies, rotation_copies(can, bytes)) : 1; copy > 0; --copy) {
+  for (int64_t copy = large ? std::min(kMostCopies, rotation_copies(can, bytes)) : 1; copy > 0; --copy) {
     if (storage != Storage::buffer) {
       placed.with_guard = placed.copies.emplace_back(Image(device_, *launches_.image_shape(index, storage)));
       continue;

@@ -16,6 +16,8 @@ class KernelSubject : public DeviceSubject {
 
   void set_up() override;
   std::unique_ptr<Contender> compile(const KernelChoice& choice) override;
+  /// Whether any input that has been used so far comes from memory, not from cache.
+  bool rotates() const;
 
  private:
   class Launched;

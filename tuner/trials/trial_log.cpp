@@ -5,7 +5,6 @@
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
-#include <sstream>
 
 #include "support/hash.h"
 
@@ -25,16 +24,6 @@ int64_t whole_number(const std::string& text) { return std::strtoll(text.c_str()
 }  // namespace
 
 std::string_view name_of(TrialStatus status) { return kTrialStatusNames.at(static_cast<size_t>(status)); }
-
-KernelChoice parse_choice(const std::string& text) {
-  const size_t open = text.ends_with(')') ? text.rfind('(') : std::string::npos;
-  KernelChoice choice{.variant = text.substr(0, open)};
-  std::istringstream list(open == std::string::npos ? "" : text.substr(open + 1));
-  for (std::string name, value; std::getline(list, name, '=') && std::getline(list, value, ',');) {
-    choice.parameters[name] = whole_number(value);
-  }
-  return choice;
-}
 
 std::filesystem::path trials_dir(const Device& device) {
   const std::filesystem::path& cache = device.options().cache_dir;

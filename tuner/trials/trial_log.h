@@ -54,7 +54,4 @@ class TrialLog {
   std::optional<KernelChoice> stale_winner_;
 };
 
-/// The inverse of KernelChoice::text().
-KernelChoice parse_choice(const std::string& text);
-
 }  // namespace archtune
