@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/session.h"
+#include "formats/json_file.h"
 #include "support/numbers.h"
 
 namespace archtune::cli {
@@ -25,19 +26,13 @@ std::string devices_as_text(const std::vector<DeviceDescription>& devices, int c
 }
 
 std::string devices_as_json(const std::vector<DeviceDescription>& devices, int chosen) {
-  auto list = nlohmann::json::array();
+  Json list = Json::array();
   for (const auto& device : devices) {
-    const DeviceInfo& info = device.info;
-    list.push_back({{"index", device.index},
-                    {"default", device.index == chosen},
-                    {"name", info.name},
-                    {"vendor_id", info.vendor_id},
-                    {"device_id", info.device_id},
-                    {"driver", info.driver},
-                    {"type", info.type},
-                    {"limits", info.limits}});
+    Json& entry = list.emplace_back(device.info);
+    entry["index"] = device.index;
+    entry["default"] = device.index == chosen;
   }
-  return list.dump(2, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  return json_text(list);
 }
 
 }  // namespace

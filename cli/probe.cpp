@@ -1,4 +1,5 @@
 #include <CLI/CLI.hpp>
+#include <algorithm>
 #include <cmath>
 #include <memory>
 
@@ -41,7 +42,7 @@ ExitCode probe_device(ProbeFlags& flags) {
   if (!flags.config.empty()) options.config = load_probe_config(flags.config);
   if (std::isnan(options.budget_seconds))
     throw InputError("--budget: nan is no number of seconds. Give one such as 30.");
-  check_writable(flags.output);
+  check_writable(flags.output, {flags.config, flags.device.limits});
 
   const Stopwatch watch;
   options.observer = terminal_observer();
@@ -52,6 +53,14 @@ ExitCode probe_device(ProbeFlags& flags) {
   print_note(fmt::format(
       "{} {:.1f} s.", options.observer.cancelled() ? "Interrupted; kept what was measured in" : "Probed in",
       watch.seconds()));
+  const auto any = [&](Status status) {
+    return std::ranges::any_of(profile.metrics, [&](const auto& entry) {
+      return entry.second.status == status && entry.second.source == Source::measured;
+    });
+  };
+  if (any(Status::failed) && !any(Status::ok))
+    throw DeviceError(
+        "Nothing could be measured. Update the GPU's driver, or choose another device with -d.");
   return kDone;
 }
 

@@ -33,11 +33,10 @@ struct ReportFlags {
     auto inputs = reports::load_inputs({paths.begin(), paths.end()}, {.warn = [](std::string_view message) {
                                          print_note(fmt::format("warning: {}", message));
                                        }});
-    for (const reports::Input& input : inputs) {
-      if (std::error_code absent; std::filesystem::equivalent(input.path, output, absent)) {
-        throw InputError("{}: -o would overwrite this input. Name another file.", output);
-      }
-    }
+    std::vector<std::string> files;
+    files.reserve(inputs.size());
+    for (const reports::Input& input : inputs) files.emplace_back(input.path);
+    check_writable(output, files);
     return inputs;
   }
 };

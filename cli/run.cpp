@@ -72,6 +72,24 @@ std::string total_line(const WorkloadResult& result) {
                      source);
 }
 
+/// "m=1:512" becomes "m=7".
+std::string name_at_current_sizes(std::string name, const ComputeGraph& graph) {
+  for (size_t id = 0; id < graph.sizes().size(); ++id) {
+    const auto& [key, range] = graph.program().symints[id];
+    for (const char before : {':', ','}) {
+      const std::string open = fmt::format("{}{}={}:{},", before, key, range.min, range.max);
+      if (const size_t at = name.find(open); at != std::string::npos)
+        name.replace(at, open.size(), fmt::format("{}{}={},", before, key, graph.sizes()[id]));
+    }
+  }
+  return name;
+}
+
+/// In place of its time, so that a kernel that is fast and wrong passes no gate.
+Metric wrong_output(const std::string& fault) {
+  return Metric::missing(Status::failed, "its output is wrong: " + fault);
+}
+
 class Runner {
  public:
   Runner(const RunFlags& flags, std::optional<Plan> plan)
@@ -98,7 +116,8 @@ class Runner {
       result.cache = "warm";
     }
     // Times that mean different things must not be compared with each other.
-    const std::string name = workload.name + (flags_.host ? ",host_to_host" : "");
+    const std::string name =
+        name_at_current_sizes(workload.name, graph) + (flags_.host ? ",host_to_host" : "");
     result.label = workload.label;
     result.origin = origin;
     std::string text = name + "\n" + node_lines(graph, result);
@@ -111,20 +130,25 @@ class Runner {
       passed = *result.error < limit;
       text += fmt::format("  check {}: error {:.2g} against float64, limit {:.0e}\n",
                           passed ? "passed" : "FAILED", *result.error, limit);
+      if (!passed) result.time = wrong_output(fmt::format("error {:.2g}", *result.error));
     }
     publish(name, std::move(result), text);
     return passed;
   }
 
   bool run(const KernelFile& file) {
-    auto [result, fault] = run_kernel(device_, file.kernel, plan_.value_or(Plan{}));
+    auto [result, fault, has_reference] = run_kernel(device_, file.kernel, plan_.value_or(Plan{}));
     const std::string name = signature_of(file.kernel);
     if (plan_ && result.origin != "plan") warn_of_unused_plan(name);
     result.label = file.label;
     std::string text = fmt::format("{}\n  {}\n{}", name, result.choice.nodes.at(name).ranges[0].kernel.text(),
                                    total_line(result));
     if (flags_.check || !fault.empty())
-      text += fault.empty() ? "  check passed\n" : fmt::format("  check FAILED: {}\n", fault);
+      text += !fault.empty()  ? fmt::format("  check FAILED: {}\n", fault)
+              : has_reference ? "  check passed\n"
+                              : "  values not checked: this setting is the reference. It is repeatable and "
+                                "keeps within its outputs.\n";
+    if (!fault.empty()) result.time = wrong_output(fault);
     publish(name, std::move(result), text);
     return fault.empty();
   }
@@ -188,12 +212,13 @@ ExitCode run_workloads(const RunFlags& flags) {
           "--output-dir takes one workload, or outputs would overwrite each other. Run each apart.");
     check_writable(flags.output_dir + "/output");
   }
-  check_writable(flags.output);
+  check_writable(flags.output, {flags.plan, flags.work.profile, flags.device.limits});
 
   Runner runner(flags, std::move(plan));
   const Observer observer = terminal_observer();
   bool passed = true;
-  for (size_t index = 0; index < workloads.size() && !observer.cancelled(); ++index) {
+  size_t index = 0;
+  for (; index < workloads.size() && !observer.cancelled(); ++index) {
     std::visit(
         [&](const auto& workload) {
           observer.progress(workload.label, static_cast<double>(index) / workloads.size());
@@ -205,7 +230,9 @@ ExitCode run_workloads(const RunFlags& flags) {
       write_output(flags.output, to_json_text(runner.results()));
   }
   if (flags.output == "-") write_output(flags.output, to_json_text(runner.results()));
-  return passed ? kDone : kCheckFailed;
+  if (index == workloads.size()) return passed ? kDone : kCheckFailed;
+  print_note(fmt::format("Interrupted after {} of {} workloads.", index, workloads.size()));
+  return kInterrupted;
 }
 
 }  // namespace

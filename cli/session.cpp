@@ -99,8 +99,12 @@ Observer terminal_observer() {
 void print_result(std::string_view text) { print_to(stdout, text); }
 void print_note(std::string_view line) { print_to(stderr, fmt::format("{}\n", line)); }
 
-void check_writable(const std::string& path) {
+void check_writable(const std::string& path, const std::vector<std::string>& inputs) {
   if (path.empty() || path == "-" || fs::is_other(path)) return;
+  for (const std::string& input : inputs) {
+    if (std::error_code absent; fs::equivalent(input, path, absent))
+      throw InputError("{}: -o would overwrite this input. Name another file.", path);
+  }
   if (fs::is_directory(path)) throw InputError("{}: it is a folder. Name a file.", path);
   const std::string trial = fmt::format("{}.{:08x}.tmp", path, std::random_device{}());
   write_file_atomically(trial, "", Durability::cache);

@@ -16,7 +16,7 @@ class Option;
 
 namespace archtune::cli {
 
-enum ExitCode { kDone = 0, kCheckFailed = 1, kBadInput = 2, kDeviceFailed = 3 };
+enum ExitCode { kDone = 0, kCheckFailed = 1, kBadInput = 2, kDeviceFailed = 3, kInterrupted = 130 };
 
 /// `-d`, `--limits`, `--disable` and `--hang-timeout`.
 struct DeviceFlags {
@@ -37,8 +37,8 @@ Observer terminal_observer();
 void print_result(std::string_view text);
 void print_note(std::string_view line);
 
-/// Fails now, not after long work, if `path` cannot be written. Empty and "-" pass.
-void check_writable(const std::string& path);
+/// Fails now, not after long work, if `path` cannot be written or is one of `inputs`. Empty and "-" pass.
+void check_writable(const std::string& path, const std::vector<std::string>& inputs = {});
 /// "-" is stdout.
 void write_output(const std::string& path, std::string_view contents);
 

@@ -3,11 +3,9 @@
 
 #include "cli/supervisor.h"
 #include "cli/workload_flags.h"
-
 #include "support/error.h"
 #include "support/numbers.h"
 #include "support/platform.h"
-
 #include "tuner/replay.h"
 #include "tuner/tune_kernel.h"
 #include "tuner/tuner.h"
@@ -57,6 +55,14 @@ Plan earlier_plan(const std::string& path) {
   return present ? load_plan(path) : Plan{};
 }
 
+/// A probe of something else alone, or an interrupted one, leaves the tuner little to go on.
+bool is_partial(const Profile& profile) {
+  return std::ranges::any_of(
+      std::array{"core.count", "compute.fp32", "buffer.read_bandwidth"}, [&](const char* name) {
+        return !profile.metrics.contains(name) || profile.metrics.at(name).status == Status::skipped;
+      });
+}
+
 class TuneSession {
  public:
   explicit TuneSession(const TuneFlags& flags)
@@ -97,12 +103,12 @@ class TuneSession {
   const Profile& profile() {
     if (profile_) return *profile_;
     profile_ = flags_.work.find_profile(device_);
-    // A stored profile may be of something else alone, or cut short by a probe that ended a worker.
+    // A probe that ended a worker has cut the stored profile short.
     const bool resuming = !worker_history().failed.empty();
-    const bool partial =
-        profile_ && flags_.work.profile.empty() && !profile_->metrics.contains("buffer.read_bandwidth");
+    const bool partial = profile_ && flags_.work.profile.empty() && is_partial(*profile_);
     if (profile_ && !partial && !resuming) return *profile_;
-    if (!resuming) print_note("This device has no stored profile, so a quick probe comes first.");
+    if (!resuming)
+      print_note("This device has no stored profile, or only a part, so a quick probe comes first.");
     return profile_.emplace(probe_in_steps(device_, {.quick = true, .observer = terminal_observer()}));
   }
 
@@ -115,8 +121,7 @@ class TuneSession {
     const PlanEntry& fresh = tuning.entry;
     const auto old = plan_.workloads.find(tuning.name);
     const bool known = old != plan_.workloads.end();
-    const bool current = known && std::tie(old->second.device, old->second.shaders, old->second.content) ==
-                                      std::tie(fresh.device, fresh.shaders, fresh.content);
+    const bool current = known && old->second.has_fingerprints_of(fresh);
     if (known && !current) {
       observer_.warn(fmt::format(
           "{}: its entry for {} was for another device, driver, shader or model, and is replaced.",
@@ -168,7 +173,7 @@ Action tune_command(CLI::App& command) {
   return [flags] {
     if (flags->exhaustive) flags->budget.trials = Budget::kExhaustive;
     for (const std::string& path : {flags->output, flags->export_header, flags->export_cache})
-      check_writable(path);
+      check_writable(path, {flags->replay, flags->work.profile});
     if (!flags->replay.empty()) return run_replay(*flags);
     if (flags->work.workloads.empty()) {
       throw InputError(

@@ -7,6 +7,7 @@
 #include "gpuinfo/gpuinfo.h"
 #include "reports/importers.h"
 #include "support/error.h"
+#include "tuner/tune_kernel.h"
 #include "workloads/onnx/import.h"
 #include "workloads/onnx/inputs.h"
 
@@ -58,8 +59,14 @@ std::optional<Profile> WorkloadFlags::find_profile(const Device& device) const {
 std::vector<AnyWorkload> WorkloadFlags::parse(const WorkloadOptions& with) const {
   std::vector<AnyWorkload> parsed;
   std::map<std::string, SizeRange> unused = with.dims;
+  std::map<std::string, std::string> files;
+  const auto claim = [&](const std::string& name, const std::string& file) {
+    const std::string& first = files.try_emplace(name, file).first->second;
+    if (!std::filesystem::equivalent(first, file))
+      throw InputError("{} and {} would both be stored as {}. Rename one.", first, file, name);
+  };
   for (const std::string& text : expand_workload_lists(workloads)) {
-    if (CLI::detail::to_lower(text).ends_with(".json")) {
+    if (kind_of_workload(text) == WorkloadKind::kernel) {
       if (!storage.empty())
         throw InputError("{}: a kernel's description decides its storages. Leave out --storage.", text);
       KernelDescription kernel = load_kernel(text);
@@ -70,12 +77,14 @@ std::vector<AnyWorkload> WorkloadFlags::parse(const WorkloadOptions& with) const
         kernel.sizes[name] = range.max;
         unused.erase(name);
       }
+      claim(signature_of(kernel), text);
       parsed.emplace_back(KernelFile{text, std::move(kernel)});
       continue;
     }
     unused.clear();
-    const bool is_model = text.ends_with(".onnx");
+    const bool is_model = kind_of_workload(text) == WorkloadKind::model;
     Workload workload = is_model ? onnx::model_workload(text, with) : parse_op_workload(text, with);
+    if (is_model) claim(workload.name, text);
     for (const auto& [name, range] : with.dims) {
       // Not an error, since it may be meant for another workload. An op's dynamic size is its first key.
       const bool used = is_model ? onnx::range_in_name(workload.name, name).has_value()

@@ -1,5 +1,7 @@
 #include "gpuinfo/gpuinfo.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <ranges>
 #include <set>
@@ -49,9 +51,9 @@ class ProbeRun {
     if (!out_of_time_.empty() && !options_.observer.cancelled()) {
       options_.observer.warn(fmt::format(
           "the budget of {} s cut these probes short: {}. Raise --budget, or run them with --only.",
-          options_.budget_seconds, out_of_time_));
+          options_.budget_seconds, fmt::join(out_of_time_, ", ")));
     }
-    if (const double slowdown = findings_.value("drift.slowdown").value_or(1); slowdown > 1.1) {
+    if (const double slowdown = findings_.value("drift.slowdown").value_or(1); slowdown > kWorryingDrift) {
       options_.observer.warn(
           fmt::format("the device was {:.2f} times slower at the end than at the start. Let it cool, close "
                       "other programs and probe again.",
@@ -73,6 +75,12 @@ class ProbeRun {
       if (!probes.contains(&probe) || probe.needs.empty()) continue;
       const Probe* needed = probes_named(probe.needs).front();
       if (!known_.value(needed->metrics.front())) probes.insert(needed);
+    }
+    // A probe that finds the cache levels anew voids what later ones said of them, so those run too.
+    for (const Probe& probe : all_probes()) {
+      const Probe* needed = probe.needs.empty() ? nullptr : probes_named(probe.needs).front();
+      if (probes.contains(needed) && std::ranges::count(needed->metrics, probe.metrics.front()) > 0)
+        probes.insert(&probe);
     }
     return probes;
   }
@@ -98,7 +106,6 @@ class ProbeRun {
     findings_.metrics.merge(stated_metrics(vulkan, match, options_.sm_count));
     // The user need not repeat a count that nothing else gives.
     Metric& count = findings_.metrics.at("query.sm_count");
-
     if (count.status != Status::ok && known_.value("query.sm_count"))
       count = known_.metrics.at("query.sm_count");
     if (count.status != Status::ok)
@@ -115,20 +122,34 @@ class ProbeRun {
     if (status != Status::skipped) finished_.push_back(&probe);
   }
 
+  bool would_lose_a_figure(const Probe& probe) const {
+    return std::ranges::any_of(probe.metrics, [&](std::string name) {
+      std::ranges::replace(name, '#', '1');
+      return known_.value(name) && !findings_.value(name);
+    });
+  }
+
   void run_and_record(const Probe& probe) {
     const auto fail = [&](const Error& error) {
       settle(probe, Status::failed, error.what());
       options_.observer.warn(fmt::format("the {} probe failed: {}", probe.name, error.what()));
     };
+    const Profile before = findings_;
+    const auto end = [&](Status status, const std::string& reason) {
+      const bool cut_short = out_of_time_.contains(probe.name) || options_.observer.cancelled();
+      const bool keeps_stored = cut_short && would_lose_a_figure(probe);
+      if (keeps_stored) findings_ = before;
+      settle(probe, keeps_stored ? Status::skipped : status, reason);
+      return !keeps_stored;
+    };
     try {
       run_in_its_time(probe);
-      settle(probe, Status::skipped, "only a full probe measures it");
-      finished_.push_back(&probe);
+      if (end(Status::skipped, "only a full probe measures it")) finished_.push_back(&probe);
     } catch (const ProbeEnded& ended) {
       if (ended.status == Status::failed) {
         fail(ended);
       } else {
-        settle(probe, ended.status, ended.what());
+        end(ended.status, ended.what());
       }
     } catch (const DeviceLost& lost) {
       fail(lost);
@@ -148,10 +169,9 @@ class ProbeRun {
     const double share = probe.weight / std::exchange(weight_left_, weight_left_ - probe.weight);
     const double late = start + left * std::min(1.5 * share, 0.5),
                  deadline = start + left * std::min(3 * share, 0.75);
-    bool noted = false;
     const auto past = [&](double moment) {
       if (watch_.seconds() < moment) return false;
-      if (!std::exchange(noted, true)) out_of_time_ += (out_of_time_.empty() ? "" : ", ") + probe.name;
+      out_of_time_.insert(probe.name);
       return true;
     };
     const auto checkpoint = [&] {
@@ -192,7 +212,7 @@ class ProbeRun {
   double weight_left_ = 0;
   /// What this run found, and that merged into the stored profile.
   Profile findings_, known_;
-  std::string out_of_time_;
+  std::set<std::string> out_of_time_;
   bool warned_of_store_ = false;
 };
 

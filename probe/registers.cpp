@@ -69,6 +69,13 @@ int64_t count_thread_registers(Experiment& experiment) {
   if (!knee || values_within(fit, {0, 2 * knee->high}).back() < kLeastRise * fit.front().y) {
     throw ProbeEnded(Status::inconclusive, "the time shows no confirmed rise from spilling");
   }
+  if (experiment.running_late() && knee->high > knee->low + kOwnRegisters) {
+    throw ProbeEnded(
+        Status::inconclusive,
+        fmt::format(
+            "spilling starts between {} and {} values, but the time budget ran out before that was narrowed",
+            knee->low, knee->high));
+  }
   experiment.report("registers.per_thread", {.value = knee->low,
                                              .unit = "count",
                                              .interval = Interval{knee->low, knee->high + kOwnRegisters},

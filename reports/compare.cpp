@@ -22,6 +22,8 @@ struct Pooled {
   /// verdict.
   bool usual = false;
   std::string note;
+  /// Whether half of the runs do not have it at all, as when they ended early.
+  bool gone = false;
 
   bool valued() const { return metric && metric->status == Status::ok; }
   bool has(Status status) const { return metric && metric->status == status; }
@@ -51,8 +53,10 @@ Pooled pool(const std::vector<Input>& runs, const std::string& name) {
   const Metric* lacking = nullptr;
   const Metric* failure = nullptr;
   size_t failures = 0;
+  size_t absences = 0;
   for (const Input& run : runs) {
     const Metric* metric = find_metric(run, name);
+    if (metric == nullptr || metric->status == Status::unsupported) ++absences;
     if (metric == nullptr) continue;
     if (metric->status == Status::ok) {
       if (valued.empty() || valued[0]->unit == metric->unit) valued.push_back(metric);
@@ -68,9 +72,10 @@ Pooled pool(const std::vector<Input>& runs, const std::string& name) {
     if (lacking == nullptr) lacking = failure;
     return lacking == nullptr ? Pooled{} : Pooled{*lacking};
   }
-  return {median_run(valued), 4 * valued.size() >= 3 * runs.size(),
-          valued.size() == runs.size() ? ""
-                                       : fmt::format("a value in {} of {} runs", valued.size(), runs.size())};
+  return {
+      median_run(valued), 4 * valued.size() >= 3 * runs.size(),
+      valued.size() == runs.size() ? "" : fmt::format("a value in {} of {} runs", valued.size(), runs.size()),
+      2 * absences >= runs.size()};
 }
 
 class Judge {
@@ -89,7 +94,7 @@ class Judge {
     auto [verdict, why] =
         base.valued() && next.valued() ? of_values(name, base, next) : of_statuses(base, next);
     const bool about_level = verdict == Verdict::worse || verdict == Verdict::better ||
-                             (verdict == Verdict::missing && !next.metric);
+                             (verdict == Verdict::missing && (!next.metric || next.gone));
     if (about_level && level_moved(name, verdict == Verdict::missing))
       std::tie(verdict, why) = Finding{Verdict::unclear, "the cache levels were found differently"};
     judgement.verdict = verdict;
@@ -105,6 +110,7 @@ class Judge {
   Finding of_values(const std::string& name, const Pooled& base, const Pooled& next) const {
     const Metric& before = *base.metric;
     const Metric& after = *next.metric;
+    if (base.usual && next.gone) return {Verdict::missing, ""};
     if (before.unit != after.unit) return {Verdict::unclear, "the units differ"};
     // The last factor keeps a change of exactly the threshold within it, whatever the rounding.
     if (std::abs(after.value - before.value) <= threshold_ * std::abs(before.value) * (1 + 1e-9))

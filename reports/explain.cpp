@@ -116,18 +116,23 @@ int cache_levels(const Profile& profile) {
 
 std::vector<KeyFigure> key_figures(const Profile& profile) {
   const int last = cache_levels(profile);
-  return {
-      best_known(profile, "Cores", {"core.count", "query.sm_count"}),
-      best_known(profile, "Memory read", {"buffer.read_bandwidth"}),
-      best_known(profile, "fp32", {"compute.fp32"}),
-      best_known(profile, "fp16 matrix", {"compute.matrix_fp16"}),
-      best_known(profile, "Last cache", {cache_metric(last, "size"), fmt::format("query.l{}_size", last)}),
-      best_known(profile, "Dispatch", {"dispatch.latency"})};
+  // Without memory's own latency the sweep may have ended inside a cache, and the last one found is not the
+  // last.
+  const auto beyond = profile.metrics.find("buffer.latency");
+  const bool unfinished = beyond != profile.metrics.end() && beyond->second.status == Status::inconclusive;
+  return {best_known(profile, "Cores", {"core.count", "query.sm_count"}),
+          best_known(profile, "Memory read", {"buffer.read_bandwidth"}),
+          best_known(profile, "fp32", {"compute.fp32"}),
+          best_known(profile, "fp16 matrix", {"compute.matrix_fp16"}),
+          best_known(
+              profile, "Last cache",
+              {unfinished ? beyond->first : cache_metric(last, "size"), fmt::format("query.l{}_size", last)}),
+          best_known(profile, "Dispatch", {"dispatch.latency"})};
 }
 
 void explain_profile(Page& page, const Input& profile) {
   page.headline = facts_of(key_figures(profile));
-  if (const double drift = positive_value(profile, "drift.slowdown"); drift > 1.1) {
+  if (const double drift = positive_value(profile, "drift.slowdown"); drift > kWorryingDrift) {
     page.warnings.push_back(
         fmt::format("The same work took {} as long at the end of the probe as at its start: the device "
                     "throttled or was busy. Probe again when it is cool and idle.",

@@ -93,10 +93,12 @@ std::optional<Input> recognize(const JsonView& json, const fs::path& path) {
     const Plan plan = read_plan(json);
     Input input{{plan.device}, Kind::plan};
     for (const auto& [name, entry] : plan.workloads) {
-      input.metrics[name] = entry.trials > 0 && entry.time > 0
+      const bool foreign = !entry.device.empty() && entry.device != plan.device.key();
+      input.metrics[name] = foreign ? Metric::missing(Status::skipped, "tuned on " + entry.device)
+                            : entry.trials > 0 && entry.time > 0
                                 ? Metric{.value = entry.time, .unit = "s"}
                                 : Metric::missing(Status::skipped, "predicted, not measured");
-      input.workloads.push_back(planned_workload(name, entry));
+      if (!foreign) input.workloads.push_back(planned_workload(name, entry));
     }
     return input;
   }

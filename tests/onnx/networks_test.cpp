@@ -189,7 +189,7 @@ TEST(OnnxCommands, APlanForARangeServesEachSizeInIt) {
   const ChildResult ran = run_archtune({"run", model, "--dim", "length=7", "--dim", "bacth=2", "--plan", plan,
                                         "--once", "--check", "--output-dir", dir.path()});
   ASSERT_EQ(ran.exit_code, 0) << ran;
-  EXPECT_THAT(ran.out, HasSubstr("encoder.onnx:batch=1,length=1:32,dtype=f32,math=f32"));
+  EXPECT_THAT(ran.out, HasSubstr("encoder.onnx:batch=1,length=7,dtype=f32,math=f32"));
   EXPECT_THAT(ran.out, HasSubstr("from the plan"));
   EXPECT_THAT(ran.err, HasSubstr("has no dimension 'bacth'"));
   EXPECT_EQ(load_npy(dir / "y.npy").shape, (Extents{1, 7, 16}));

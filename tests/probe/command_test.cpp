@@ -85,6 +85,14 @@ TEST(ProbeCommand, OutlivesACrashInEitherDriver) {
   EXPECT_TRUE(probed.profile.value("transfer.upload_bandwidth"));
 }
 
+TEST(ProbeCommand, ADeviceOnWhichNothingWorksExitsWithThree) {
+  const ChildResult result =
+      run_archtune({"probe", "--only", "compute.fp32"},
+                   layer_variables({.fault = Fault::reject_pipeline, .culprit = {.containing = "chains"}}));
+  EXPECT_EQ(result.exit_code, 3) << result;
+  EXPECT_THAT(result.err, HasSubstr("Nothing could be measured"));
+}
+
 TEST(ProbeCommand, AMissingFeatureIsNoLossOfAHundredPercent) {
   const ScratchDir dir;
   ASSERT_EQ(run_archtune({"probe", "--only", "fp16", "-o", dir / "with.json"}).exit_code, 0);

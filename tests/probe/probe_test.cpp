@@ -115,7 +115,10 @@ TEST_F(Probing, TheKernelsThatNeedEarlierFiguresWorkWhateverThoseAre) {
   Experiment experiment(device, {.settings = {.max = 20000, .repeats = 1}}, earlier, found);
   for (const Probe* each : probes_named("cache_bandwidth")) each->run(experiment);
   EXPECT_EQ(found.metrics.size(), 6U);
-  for (const Probe* each : probes_named("cache")) EXPECT_THROW(each->run(experiment), ProbeEnded);
+  for (const Probe* each : probes_named("cache")) {
+    EXPECT_THAT([&] { each->run(experiment); },
+                ::testing::Throws<ProbeEnded>(::testing::Field(&ProbeEnded::status, Status::inconclusive)));
+  }
   EXPECT_EQ(found.curves.at("texture3d.latency_by_size").points.back().x, 20000);
   expect_sound(found);
 }
@@ -236,6 +239,23 @@ TEST_F(Probing, CancellingKeepsWhatWasMeasured) {
   expect_status(profile, "dispatch.submit_latency", Status::ok);
   expect_status(profile, "warp.size", Status::skipped, "interrupted");
   expect_status(profile, "transfer.upload_bandwidth", Status::skipped, "interrupted");
+}
+
+TEST_F(Probing, AProbeThatIsCutShortKeepsTheStoredFiguresAndTheirCurve) {
+  const Device device = open();
+  const Profile stored{device.info(),
+                       {{"core.count", exactly(77, "count", "core.time_by_groups")}},
+                       {{"core.time_by_groups", {.points = {{77, 1}}}}}};
+  dir_.write("profiles/" + device.info().key() + ".json", to_json_text(stored));
+  // Later and later, so that some tries stop in the middle of the sweep.
+  for (int polls = 4; polls <= 256; polls *= 2) {
+    int left = polls;
+    options_.observer.cancelled = [&] { return --left < 0; };
+    const Profile profile = probe(device, {"cores"});
+    if (left >= 0 || profile.value("core.count").value_or(77) != 77) break;
+    EXPECT_EQ(profile.value("core.count"), 77) << polls;
+    EXPECT_EQ(profile.curves.at("core.time_by_groups"), stored.curves.at("core.time_by_groups")) << polls;
+  }
 }
 
 TEST_F(Probing, ASpentBudgetSkipsTheRestAndSaysSo) {

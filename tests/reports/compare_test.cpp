@@ -68,6 +68,9 @@ TEST(Compare, TheSpreadOfRepeatedRunsIsTheNoise) {
   EXPECT_EQ(verdict_on({rate(100)}, {rate(100), rate(100), lacking(Status::failed)}), "same");
   EXPECT_EQ(verdict_on({rate(100)}, {rate(100), lacking(Status::failed), lacking(Status::failed)}),
             "missing");
+  Runs ended_early = runs_of({rate(100)});
+  ended_early.resize(3);
+  EXPECT_EQ(reports::compare(runs_of({rate(100)}), ended_early, 5).regressions(), 1);
   EXPECT_THAT(
       [] {
         reports::compare(inputs_of(sample_profile(), sample_profile("Other")), inputs_of(sample_profile()));

@@ -3,6 +3,7 @@
 #include "support/files.h"
 #include "support/numbers.h"
 #include "tests/harness/child.h"
+#include "tests/harness/layer.h"
 #include "tests/harness/python.h"
 
 namespace archtune::testing {
@@ -41,6 +42,21 @@ TEST(Run, APlanIsTunedObeyedCheckedAndReported) {
   EXPECT_EQ(predicted.origin, "predicted");
   EXPECT_THAT(warnings, HasSubstr("stale"));
   EXPECT_EQ(run_with({"--host"}).first.origin, "default");
+
+  EXPECT_THAT(run_archtune({"run", workload, "--plan", dir / "plan.json", "-o", dir / "plan.json"}).err,
+              HasSubstr("would overwrite"));
+  EXPECT_THAT(
+      run_archtune({"tune", workload, "--profile", profile, "--trials", "0", "-o", dir / "plan.json"}).err,
+      HasSubstr("is replaced"));
+}
+
+TEST(Run, TuneProbesFirstIfTheStoredProfileIsOfSomethingElse) {
+  const ScratchDir dir;
+  Variables variables = layer_variables({.limits = {{"heapSize", 32 * kMiB}}});
+  variables["ARCHTUNE_CACHE_DIR"] = dir.path();
+  ASSERT_EQ(run_archtune({"probe", "--only", "dispatch"}, variables).exit_code, 0);
+  EXPECT_THAT(run_archtune({"tune", "silu:shape=4", "--trials", "0"}, variables).err,
+              HasSubstr("a quick probe comes first"));
 }
 
 TEST(Run, NumPyFilesAreQuantizedAsQ4_0AndTheOutputReadsBack) {
@@ -83,14 +99,18 @@ TEST(Run, EveryOpWorksAsAWorkload) {
        "transpose:shape=5x18", "copy_offset:shape=8x9,box=3x5,from=1x2,to=4x3"});
   EXPECT_EQ(ran.exit_code, 0) << ran;
   EXPECT_THAT(ran.out, ::testing::ContainsRegex("(check passed.*){12}"));
+  EXPECT_THAT(ran.out, HasSubstr("linear:m=3,n=9"));
 }
 
 TEST(Run, AFailedCheckExitsWithOne) {
   const ScratchDir dir;
   // Under math=f16 these weights are past fp16's range.
   ASSERT_TRUE(python_passes(dir, "import numpy as np; np.save('w.npy', np.full((4, 8), 1e6, 'f4'))"));
-  const ChildResult ran = run_archtune(
-      {"run", "linear:m=1,math=f16", "--once", "--check", "--input", "weight=" + (dir / "w.npy").string()});
+  const ChildResult ran = run_archtune({"run", "linear:m=1,math=f16", "--check", "--input",
+                                        "weight=" + (dir / "w.npy").string(), "-o", dir / "r.json"});
+  EXPECT_EQ(load_results(dir / "r.json").metrics.begin()->second.time.status, Status::failed);
+  EXPECT_TRUE(obeys_schema(read_file(dir / "r.json", kMiB), "results"));
+  EXPECT_THAT(run_archtune({"report", dir / "r.json"}).out, HasSubstr("wrong"));
   EXPECT_EQ(ran.exit_code, 1) << ran;
   EXPECT_THAT(ran.out, HasSubstr("check FAILED"));
 }
