@@ -4,7 +4,7 @@ include(CMakePackageConfigHelpers)
 
 # Libraries from outside the system's folders, such as the newer glslang, go along with the program.
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT CMAKE_CROSSCOMPILING)
-    # Left to itself, CMake pads the built program's path with empty entries, which mean the current folder.
+  # Left to itself, CMake pads the built program's path with empty entries, which mean the current folder.
   set(beside $ORIGIN/../lib/archtune)
   set_target_properties(archtune PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH_USE_LINK_PATH ON
                         INSTALL_RPATH "${beside};${CMAKE_BUILD_RPATH}")

@@ -21,14 +21,24 @@ copy_libraries() {
 # libvulkan.so.1 first, so under the name libvulkan.so this loader is only a fallback. It brings
 # the libraries without which NVIDIA's driver does not start, and those too only where the machine has none.
 add_fallback_loader() {
-    local loader=$1/libvulkan.so name machine_first
+  local loader=$1/libvulkan.so name machine_first
   machine_first=/usr/lib/$(c++ -print-multiarch):/usr/lib64
 
   install -s "$(c++ -print-file-name=libvulkan.so.1)" "$loader"
   for name in libEGL.so.1 libXext.so.6; do patchelf --add-needed "$name" "$loader"; done
   copy_libraries "$1/fallback" "$loader"
   patchelf --set-rpath "$machine_first:\$ORIGIN/fallback" "$loader"
-    patchelf --set-rpath "$machine_first:\$ORIGIN" "$1"/fallback/*
+  patchelf --set-rpath "$machine_first:\$ORIGIN" "$1"/fallback/*
+}
+
+# copy_licences FOLDER LIBRARY...: from the distribution's package of each library.
+copy_licences() {
+  local library package
+  for library in "${@:2}"; do
+    library=${library##*/}
+    package=$(dpkg-query -S "/usr/lib/*/${library%%.so*}.*" | sed -n '1s/[:,].*//p')
+    install -D -m 644 "/usr/share/doc/$package/copyright" "$1/$package.txt"
+  done
 }
 
 stage() {
@@ -39,6 +49,7 @@ stage() {
   patchelf --set-rpath "\$ORIGIN/../lib/archtune" "$1/bin/archtune"
   patchelf --set-rpath "\$ORIGIN" "$libraries"/*
   add_fallback_loader "$libraries"
+  copy_licences "$1/share/doc/archtune/licences" "$libraries"/*.so* "$libraries"/fallback/*
 }
 
 if [[ $# -ge 2 && $1 == --stage ]]; then

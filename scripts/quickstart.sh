@@ -12,7 +12,7 @@ show() {
   printf '\n$ %s\n' "$*"
   "$@"
 }
-workload=linear_q4:m=1,n=1024,k=1024
+workload=linear_q4:m=32,n=512,k=512
 show build/bin/archtune probe --quick -o build/profile.json
 show build/bin/archtune tune "$workload" --budget 10 -o build/plan.json
 show build/bin/archtune run "$workload" --plan build/plan.json --check
