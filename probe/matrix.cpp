@@ -3,6 +3,7 @@
 // Every subgroup multiplies each matrix that it takes from shared memory into eight independent sums.
 // Each shape that the driver lists is tried and the best counts.  Expect the hardware's own shape to win.
 #include "probe/catalog.h"
+#include "vkbackend/device/fragment_order.h"
 
 namespace archtune {
 namespace {
@@ -96,6 +97,8 @@ void measure_matrix_units(Experiment& experiment) {
     experiment.curve(kind.metric + "_by_shape", by_shape);
     experiment.report(kind.metric, best_of(std::span(rates).subspan(rates.size() > 1 ? 1 : 0)));
   }
+  // Choosing kernels asks for the lane order, and would otherwise wait for this shader to compile.
+  fragment_order(experiment.device());
 }
 
 }  // namespace

@@ -33,10 +33,11 @@ add_fallback_loader() {
 
 # copy_licences FOLDER LIBRARY...: from the distribution's package of each library.
 copy_licences() {
-  local library package
+  local library package multiarch
+  multiarch=$(c++ -print-multiarch)
   for library in "${@:2}"; do
     library=${library##*/}
-    package=$(dpkg-query -S "/usr/lib/*/${library%%.so*}.*" | sed -n '1s/[:,].*//p')
+    package=$(dpkg-query -S "/usr/lib/$multiarch/${library%%.so*}.*" | sed -n '1s/[:,].*//p')
     install -D -m 644 "/usr/share/doc/$package/copyright" "$1/$package.txt"
   done
 }

@@ -146,7 +146,7 @@ const Program& ComputeGraph::program() const {
   if (released_)
     throw InputError("The graph's host constants were released. Tune and prepare before releasing them.");
   if (!optimized_) {
-    const int64_t bindings = std::min(device_.capabilities().max_storage_buffers, kMaxBindings);
+    const int64_t bindings = std::min(device_.capabilities().max_storage_buffers, kMaxNodeBindings);
     optimized_ = std::make_shared<Program>(optimize(built_, static_cast<int>(bindings)));
   }
   return *optimized_;

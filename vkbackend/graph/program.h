@@ -114,7 +114,7 @@ struct Program {
 };
 
 /// Leaves room under the device layer's limit on bindings, and within any device's on sampled images.
-constexpr int64_t kMaxBindings = 12;
+constexpr int64_t kMaxNodeBindings = 12;
 
 /// A broadcast element counts once.
 double distinct_bytes(const Tensor& tensor, SymValues sizes);

@@ -54,7 +54,7 @@ Tensor ops::concat(ComputeGraph& graph, const std::vector<Tensor>& parts, int64_
   }
   shape[op.axis] = length;
 
-  const auto most = std::min(graph.device().capabilities().max_storage_buffers, kMaxBindings) - 1;
+  const auto most = std::min(graph.device().capabilities().max_storage_buffers, kMaxNodeBindings) - 1;
   if (std::ssize(parts) <= most) return add_op(graph, op, parts, first.dtype, shape);
   std::vector<Tensor> joined;
   for (auto part = parts.begin(); part != parts.end();) {
