@@ -3,6 +3,7 @@
 
 #include <atomic>
 #include <fstream>
+#include <future>
 #include <random>
 #include <thread>
 
@@ -21,6 +22,9 @@ class Simulated : public Subject {
     return 1 + 0.04 * static_cast<double>(std::abs(p - 30));
   };
   std::function<std::string(int64_t, int runs)> fault = [](int64_t, int) { return ""; };
+  std::function<void(int64_t)> while_compiling = [](int64_t) {};
+  /// Off, the order of trials follows from the seed alone.
+  bool compile_while_timing = false;
   double noise = 0;
   /// Each call to `time` is slower than the last by this share of the first.
   double slowing = 0;
@@ -36,7 +40,10 @@ class Simulated : public Subject {
     TrialLog log(dir, "subject", version);
     random_.seed(seed);
     return run_contest(*this, space, log,
-                       {.default_choice = choice(0), .start = {.seed = seed}, .trials = trials},
+                       {.default_choice = choice(0),
+                        .start = {.seed = seed},
+                        .trials = trials,
+                        .compile_while_timing = compile_while_timing},
                        {.warn = [&](std::string_view message) { warnings.emplace_back(message); }});
   }
 
@@ -54,6 +61,7 @@ class Simulated : public Subject {
   void set_up() override { ++set_ups; }
   std::unique_ptr<Contender> compile(const KernelChoice& wanted) override {
     ++compiles;
+    while_compiling(wanted.parameters.at("p"));
     return std::make_unique<Candidate>(*this, wanted.parameters.at("p"));
   }
   std::vector<Timing> time(std::span<Contender* const> contenders, const TimingOptions& options) override {
@@ -95,6 +103,30 @@ TEST(Contest, TheDefaultKeepsATieUnder8PercentNoise) {
     kept += gpu.run("", 20, seed).verdict->winner == Simulated::choice(0) ? 1 : 0;
   }
   EXPECT_EQ(kept, 50);
+}
+
+TEST(Contest, ASlowCompileHoldsUpNoOtherTrial) {
+  Simulated gpu;
+  gpu.compile_while_timing = true;
+  std::promise<void> others_judged;
+  std::atomic<int64_t> straggler = 0;
+  gpu.while_compiling = [&](int64_t p) {
+    int64_t none = 0;
+    if (p != 0 && straggler.compare_exchange_strong(none, p))
+      others_judged.get_future().wait_for(std::chrono::seconds(20));
+  };
+  int judged = 0;
+  gpu.fault = [&](int64_t, int) {
+    if (++judged == 10) others_judged.set_value();
+    return "";
+  };
+  const ContestResult result = gpu.run("", 40);
+  ASSERT_EQ(result.trials.size(), 40);
+  EXPECT_EQ(result.trials[0].choice, Simulated::choice(0));
+  EXPECT_GE(
+      std::ranges::find(result.trials, Simulated::choice(straggler), &Trial::choice) - result.trials.begin(),
+      10);
+  EXPECT_EQ(result.verdict->winner, Simulated::choice(30));
 }
 
 TEST(Contest, AWinnerThatFailsItsLongerCheckGivesWayToTheNext) {

@@ -190,10 +190,25 @@ class Contest {
     return std::nullopt;
   }
 
+  /// The oldest that has compiled, since one shader can take several times as long as the next. Until the
+  /// default has had its turn they go in order, so that a search that is cut short has tried it.
+  Entrant take_entrant() {
+    const auto is_compiled = [](const Entrant& entrant) {
+      return entrant.compiled.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    };
+    auto next = !default_ || seconds_.contains(*default_) ? queue_.end() : queue_.begin();
+    while (next == queue_.end()) {
+      queue_.front().compiled.wait_for(std::chrono::milliseconds(1));
+      next = std::ranges::find_if(queue_, is_compiled);
+    }
+    Entrant entrant = std::move(*next);
+    queue_.erase(next);
+    return entrant;
+  }
+
   void judge_next() {
     const std::optional<size_t> ahead = leader();
-    Entrant entrant = std::move(queue_.front());
-    queue_.pop_front();
+    Entrant entrant = take_entrant();
     double seconds = 0;
     const bool passed = survives(entrant.setting, [&] {
       Contender& newcomer = *(ready_[entrant.setting] = entrant.compiled.get());
