@@ -104,8 +104,6 @@ TEST(Compare, CatchesEachSlowdownPlantedInTheH100sProfileAndPassesEachGain) {
       Runs next = base;
       scale(next[0].metrics[name], factor);
       const size_t expected = (factor > 1) == (metric.unit == "s") ? 1 : 0;
-      // The host's scheduler makes this one's interval wider than 15%, so its slowdown is only unclear.
-      if (expected == 1 && name == "dispatch.submit_latency") continue;
       EXPECT_EQ(reports::compare(base, next).regressions(), expected) << name << " times " << factor;
     }
   }
