@@ -78,13 +78,13 @@ Tuning tune_kernel(const Device& device, const KernelDescription& kernel, const 
     result = run_contest(subject, space, log, rules, observer);
   }
   if (!result.verdict && !result.trials.empty()) {
-    throw InputError("{}: none of the {} settings tried passed. Fix the first, {}: {}", kernel.name,
+    throw InputError("{}: none of the {} settings tried passed. Fix the first, {}: {}", kernel.origin(),
                      result.trials.size(), KernelChoice{"", result.trials[0].choice.parameters}.text(),
                      result.trials[0].reason);
   }
   if (!result.verdict && !space.find(rules.default_choice)) {
     throw InputError(R"({}: with no trial the default is chosen, but {}. Name a valid one under "default".)",
-                     kernel.name, launches.objection(launches.default_setting()));
+                     kernel.origin(), launches.objection(launches.default_setting()));
   }
   const Verdict verdict = result.verdict.value_or(Verdict{rules.default_choice});
   tuning.entry.choice.nodes[tuning.name].ranges = {
@@ -120,7 +120,7 @@ KernelRun run_kernel(const Device& device, const KernelDescription& kernel, cons
     }
   }
   if (const std::string objection = launches.objection(choice.parameters); !objection.empty()) {
-    throw InputError("{}: the default setting cannot run: {}. Tune it, and pass the plan.", kernel.name,
+    throw InputError("{}: the default setting cannot run: {}. Tune it, and pass the plan.", kernel.origin(),
                      objection);
   }
   KernelSubject subject(device, kernel, launches);

@@ -155,6 +155,13 @@ TEST(OwnKernel, ADescriptionThatDisagreesWithItsShaderNeverReachesTheDriver) {
   refused("not among the parameters", [](auto& kernel) { kernel.default_setting["MODE"] = 9; });
 }
 
+TEST(OwnKernel, AMistakeInADescriptionNamesItsFile) {
+  KernelDescription kernel = load_kernel(source_path("examples/kernels/blur/kernel.json"));
+  kernel.constraints = {"GRUOP_X > 1"};
+  EXPECT_THAT([&] { tune_kernel(test_device(), kernel); },
+              throws_with<InputError>("blur/kernel.json: in the expression"));
+}
+
 TEST(OwnKernel, TheBlurExampleMatchesACpuBlurInEveryStorageOnTheSmallestDevice) {
   constexpr int64_t kWidth = 37, kHeight = 21;
   KernelDescription kernel = load_kernel(source_path("examples/kernels/blur/kernel.json"));

@@ -132,7 +132,8 @@ KernelDescription load_kernel(const fs::path& path) {
                            .group = read_expressions(json["group"]),
                            .grid = read_expressions(json["grid"]),
                            .default_setting = read_parameter_values(json, "default"),
-                           .reference_setting = read_parameter_values(json, "reference")};
+                           .reference_setting = read_parameter_values(json, "reference"),
+                           .file = path};
   gather_includes(kernel.source, source.parent_path(), kernel.includes);
   for (const auto& [name, size] : json.members("sizes"))
     kernel.sizes[name] = size.integer(INT32_MIN, UINT32_MAX);

@@ -50,7 +50,7 @@ struct PushConstant {
 };
 
 struct KernelDescription {
-  /// For messages, plans and stored trials.
+  /// For plans and stored trials.
   std::string name;
   std::string source;
   std::map<std::string, std::string> includes;
@@ -66,6 +66,11 @@ struct KernelDescription {
   /// Each names the parameters that differ: from the first values, and from the default.
   Setting default_setting, reference_setting;
   double tolerance = 1e-5;
+  /// Where `load_kernel` found it.
+  std::filesystem::path file;
+
+  /// What a message tells the user to correct.
+  std::string origin() const { return file.empty() ? name : file.string(); }
 };
 
 /// Reads a description and the files that it names. Throws InputError.

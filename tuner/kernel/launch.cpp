@@ -17,19 +17,19 @@ int64_t element_bytes(Element element) {
 }  // namespace
 
 KernelLaunches::KernelLaunches(const KernelDescription& kernel, const Capabilities& can)
-    : kernel_(kernel), can_(can), expressions_(kernel.name) {
+    : kernel_(kernel), can_(can), expressions_(kernel.origin()) {
   for (const auto& [name, size] : kernel.sizes) expressions_[name] = static_cast<double>(size);
   // Before the parameters have names, so that a shape cannot use one.
   for (const KernelBinding& binding : kernel.bindings) measure_binding(binding);
   if (std::ranges::count(kernel.bindings, KernelAccess::read, &KernelBinding::access) ==
       std::ssize(kernel.bindings)) {
     throw InputError(R"({}: it has no output to check. Give a binding the access "write" or "update".)",
-                     kernel.name);
+                     kernel.origin());
   }
   for (const KernelParameter& parameter : kernel.parameters) {
     if (parameter.values.empty() || kernel.sizes.contains(parameter.name) ||
         default_.contains(parameter.name)) {
-      throw InputError("{}: {} needs values and a name of its own. Declare it once.", kernel.name,
+      throw InputError("{}: {} needs values and a name of its own. Declare it once.", kernel.origin(),
                        parameter.name);
     }
     default_[parameter.name] = parameter.values[0];
@@ -37,7 +37,7 @@ KernelLaunches::KernelLaunches(const KernelDescription& kernel, const Capabiliti
   }
   for (const auto* axes : {&kernel.group, &kernel.grid}) {
     if (axes->empty() || axes->size() > 3)
-      throw InputError("{}: group and grid have 1 to 3 axes. List x, then y and z.", kernel.name);
+      throw InputError("{}: group and grid have 1 to 3 axes. List x, then y and z.", kernel.origin());
   }
   default_ = overridden(default_, kernel.default_setting);
   reference_ = overridden(default_, kernel.reference_setting);
@@ -45,7 +45,7 @@ KernelLaunches::KernelLaunches(const KernelDescription& kernel, const Capabiliti
 
 void KernelLaunches::measure_binding(const KernelBinding& binding) {
   const auto fail = [&](const std::string& problem) {
-    throw InputError("{}: {}: {}", kernel_.name, binding.name, problem);
+    throw InputError("{}: {}: {}", kernel_.origin(), binding.name, problem);
   };
   Extents& shape = shapes_.emplace_back();
   auto bytes = static_cast<double>(element_bytes(binding.element));
@@ -79,7 +79,7 @@ Setting KernelLaunches::overridden(Setting setting, const Setting& changes) cons
     if (parameter == kernel_.parameters.end() || std::ranges::count(parameter->values, value) == 0) {
       throw InputError(
           "{}: the default or the reference has {}={}, which is not among the parameters. List it there.",
-          kernel_.name, name, value);
+          kernel_.origin(), name, value);
     }
     setting[name] = value;
   }
@@ -114,7 +114,7 @@ bool KernelLaunches::fits(size_t binding, Storage storage) const {
   const std::optional<ImageShape> image = image_shape(binding, storage);
   if (!image) {
     throw InputError(R"({}: {}: an f16 or u8 image has four channels. Give "channels": 4, or use a buffer.)",
-                     kernel_.name, kernel_.bindings[binding].name);
+                     kernel_.origin(), kernel_.bindings[binding].name);
   }
   return std::ranges::max(image->extent) <= (image->dimensions == 2 ? can_.max_image_2d : can_.max_image_3d);
 }
@@ -130,7 +130,7 @@ Storage KernelLaunches::storage_of(const KernelBinding& binding) {
   if (value < 0 || value >= std::ssize(kStorages)) {
     throw InputError(
         "{}: {}: its storage is {}. Give buffer, texture2d, texture3d or a parameter that lists them.",
-        kernel_.name, binding.name, value);
+        kernel_.origin(), binding.name, value);
   }
   return static_cast<Storage>(value);
 }
@@ -178,7 +178,7 @@ ChoiceSpace KernelLaunches::space() {
   ChoiceSpace space({family});
   if (space.size() == 0) {
     throw InputError("{}: no setting is valid; {}. Loosen the constraints, or use smaller sizes.",
-                     kernel_.name, objection(default_));
+                     kernel_.origin(), objection(default_));
   }
   return space;
 }
@@ -208,7 +208,7 @@ KernelLaunch KernelLaunches::launch(const Setting& setting) {
     const auto own = launch.shader.defines.extract(kGroupMacros[axis]);
     if (own && own.mapped() != std::to_string(launch.shader.group[axis])) {
       throw InputError("{}: {} is the workgroup's size on that axis. Use it so in \"group\", or rename it.",
-                       kernel_.name, own.key());
+                       kernel_.origin(), own.key());
     }
   }
   for (const PushConstant& constant : kernel_.push_constants) {

@@ -151,7 +151,7 @@ void KernelSubject::set_up() {
   if (!objection.empty()) {
     throw InputError(
         R"({}: the reference cannot run: {}. Name a valid setting under "reference" or "default".)",
-        kernel_.name, objection);
+        kernel_.origin(), objection);
   }
   try {
     launched(launches_.reference_setting())->make_references();
