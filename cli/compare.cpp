@@ -11,6 +11,7 @@ Action compare_command(CLI::App& command) {
     double percent = reports::kDefaultThresholdPercent;
   };
   const auto flags = std::make_shared<Flags>();
+  flags->json_format = "archtune-comparison";
   command.add_option("BASE", flags->base, "A profile, results or a plan, or a folder of repeated runs")
       ->required();
   command.add_option("NEW", flags->next, "The same, to be judged against BASE")->required();

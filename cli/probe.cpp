@@ -42,7 +42,7 @@ ExitCode probe_device(ProbeFlags& flags) {
   if (!flags.config.empty()) options.config = load_probe_config(flags.config);
   if (std::isnan(options.budget_seconds))
     throw InputError("--budget: nan is no number of seconds. Give one such as 30.");
-  check_writable(flags.output, {flags.config, flags.device.limits});
+  check_replaceable(flags.output, "the profile", "archtune-profile");
 
   const Stopwatch watch;
   options.observer = terminal_observer();

@@ -10,6 +10,7 @@ Action report_command(CLI::App& command) {
     std::string baseline;
   };
   const auto flags = std::make_shared<Flags>();
+  flags->json_format = "archtune-report";
   command
       .add_option("FILE_OR_DIR", flags->paths, "Profiles (also ArchProbe's and mt4g's), plans and results")
       ->required();

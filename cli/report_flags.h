@@ -11,6 +11,8 @@ namespace archtune::cli {
 
 /// `--format` and `-o`.
 struct ReportFlags {
+  /// What the command's JSON output calls itself.
+  std::string json_format;
   std::string format;
   std::string output = "-";
 
@@ -28,7 +30,7 @@ struct ReportFlags {
     return found == formats.end() ? text : found->second;
   }
 
-  /// Also refuses an input that `-o` would overwrite.
+  /// Also refuses an `-o` that would overwrite an input, or JSON of another kind.
   std::vector<reports::Input> load(const std::vector<std::string>& paths) const {
     auto inputs = reports::load_inputs({paths.begin(), paths.end()}, {.warn = [](std::string_view message) {
                                          print_note(fmt::format("warning: {}", message));
@@ -37,6 +39,7 @@ struct ReportFlags {
     files.reserve(inputs.size());
     for (const reports::Input& input : inputs) files.emplace_back(input.path);
     check_writable(output, files);
+    if (output.ends_with(".json")) check_replaceable(output, "the report", json_format);
     return inputs;
   }
 };

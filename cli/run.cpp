@@ -92,24 +92,22 @@ Metric wrong_output(const std::string& fault) {
 
 class Runner {
  public:
-  Runner(const RunFlags& flags, std::optional<Plan> plan)
+  Runner(const RunFlags& flags, std::optional<Plan> plan, const Observer& observer)
       : flags_(flags),
         plan_(std::move(plan)),
         device_(flags.device.open()),
         profile_(flags.work.find_profile(device_)),
-        results_{.device = device_.info()} {}
+        results_{.device = device_.info()},
+        observer_(observer) {}
 
   /// False if its check fails.
   bool run(const Workload& workload) {
     auto [graph, inputs] = workload.build(device_);
+    const auto files = output_files(graph);
     const std::string origin = prepare(graph, workload);
     for (const auto& [name, data] : inputs) graph.set_input(name, data);
     graph.execute();
-    for (const NamedTensor& output : graph.program().outputs) {
-      if (flags_.output_dir.empty()) break;
-      save_npy(std::filesystem::path(flags_.output_dir) / output_file_name(output.name),
-               graph.output(output.name));
-    }
+    for (const auto& [output, file] : files) save_npy(file, graph.output(output));
     WorkloadResult result = flags_.once ? WorkloadResult{} : benchmark_graph(graph);
     if (flags_.host) {
       result.time = time_host_to_host(graph, inputs);
@@ -137,7 +135,7 @@ class Runner {
   }
 
   bool run(const KernelFile& file) {
-    auto [result, fault, has_reference] = run_kernel(device_, file.kernel, plan_.value_or(Plan{}));
+    auto [result, fault, has_reference] = run_kernel(device_, file.kernel, plan_.value_or(Plan{}), observer_);
     const std::string name = signature_of(file.kernel);
     if (plan_ && result.origin != "plan") warn_of_unused_plan(name);
     result.label = file.label;
@@ -156,6 +154,22 @@ class Runner {
   const Results& results() const { return results_; }
 
  private:
+  /// For each output, where `--output-dir` puts it.
+  std::map<std::string, std::string> output_files(const ComputeGraph& graph) const {
+    if (flags_.output_dir.empty()) return {};
+    std::vector<std::string> inputs;
+    inputs.reserve(flags_.inputs.size());
+    for (const std::string& argument : flags_.inputs)
+      inputs.push_back(argument.substr(argument.find('=') + 1));
+    std::map<std::string, std::string> files;
+    for (const NamedTensor& output : graph.program().outputs) {
+      files[output.name] =
+          (std::filesystem::path(flags_.output_dir) / output_file_name(output.name)).string();
+      check_writable(files[output.name], inputs);
+    }
+    return files;
+  }
+
   void publish(const std::string& name, WorkloadResult result, const std::string& text) {
     flags_.output == "-" ? print_note(text.substr(0, text.size() - 1)) : print_result(text);
     results_.metrics[name] = std::move(result);
@@ -189,6 +203,7 @@ class Runner {
   Device device_;
   std::optional<Profile> profile_;
   Results results_;
+  const Observer& observer_;
 };
 
 ExitCode run_workloads(const RunFlags& flags) {
@@ -210,12 +225,13 @@ ExitCode run_workloads(const RunFlags& flags) {
     if (workloads.size() > 1)
       throw InputError(
           "--output-dir takes one workload, or outputs would overwrite each other. Run each apart.");
-    check_writable(flags.output_dir + "/output");
+    if (std::filesystem::is_regular_file(flags.output_dir))
+      throw InputError("--output-dir {}: it is a file. Name a folder.", flags.output_dir);
   }
-  check_writable(flags.output, {flags.plan, flags.work.profile, flags.device.limits});
+  check_replaceable(flags.output, "the results", "archtune-results");
 
-  Runner runner(flags, std::move(plan));
   const Observer observer = terminal_observer();
+  Runner runner(flags, std::move(plan), observer);
   bool passed = true;
   size_t index = 0;
   for (; index < workloads.size() && !observer.cancelled(); ++index) {

@@ -3,11 +3,13 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
 #include <mutex>
 #include <random>
 
 #include "cli/supervisor.h"
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/platform.h"
 #include "vkbackend/device/limits_report.h"
 
@@ -54,6 +56,8 @@ void DeviceFlags::add_to(CLI::App& command) {
 DeviceOptions DeviceFlags::options() const {
   DeviceOptions options{.selector = selector, .disable = disable, .hang_seconds = hang_seconds};
   if (!limits.empty()) {
+    if (limits != "minimum" && !fs::exists(limits))
+      throw InputError("--limits {}: there is no such file. Name a device's report, or 'minimum'.", limits);
     const LimitsReport report = limits == "minimum" ? LimitsReport{"Vulkan 1.1"} : load_limits_report(limits);
     options.limits = report.capabilities;
     options.limits_name = report.device_name;
@@ -103,12 +107,24 @@ void check_writable(const std::string& path, const std::vector<std::string>& inp
   if (path.empty() || path == "-" || fs::is_other(path)) return;
   for (const std::string& input : inputs) {
     if (std::error_code absent; fs::equivalent(input, path, absent))
-      throw InputError("{}: -o would overwrite this input. Name another file.", path);
+      throw InputError("{}: the output would overwrite this input. Choose another name.", path);
   }
   if (fs::is_directory(path)) throw InputError("{}: it is a folder. Name a file.", path);
   const std::string trial = fmt::format("{}.{:08x}.tmp", path, std::random_device{}());
   write_file_atomically(trial, "", Durability::cache);
   fs::remove(trial);
+}
+
+void check_replaceable(const std::string& path, std::string_view kind, std::string_view mark) {
+  check_writable(path);
+  if (path == "-" || !fs::is_regular_file(path)) return;
+  std::string head(kMiB, '\0');
+  head.resize(std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+  if (head.find_first_not_of(" \r\n") != std::string::npos && head.find(mark) == std::string::npos) {
+    throw InputError(
+        "{}: {} would overwrite this file, which is of another kind. Choose another name, or delete it.",
+        path, kind);
+  }
 }
 
 void write_output(const std::string& path, std::string_view contents) {

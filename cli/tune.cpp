@@ -32,6 +32,7 @@ void show_tuned(const TuneFlags& flags, std::string text) {
 }
 
 ExitCode run_replay(const TuneFlags& flags) {
+  check_replaceable(flags.output, "the replay", "archtune-replay");
   const Replay result =
       replay(load_kernel_tuner_cache(flags.replay), flags.budget.trials.value_or(Budget::kTrialsWithoutModel),
              {flags.budget.strategy, flags.budget.seed});
@@ -48,7 +49,7 @@ ExitCode run_replay(const TuneFlags& flags) {
   return kDone;
 }
 
-/// What the output file already holds. Anything but a plan is refused, so that it is not overwritten.
+/// What the output file already holds.
 Plan earlier_plan(const std::string& path) {
   const bool present =
       path != "-" && std::filesystem::is_regular_file(path) && std::filesystem::file_size(path) > 0;
@@ -172,9 +173,10 @@ Action tune_command(CLI::App& command) {
       "Try candidates at random, as a baseline");
   return [flags] {
     if (flags->exhaustive) flags->budget.trials = Budget::kExhaustive;
-    for (const std::string& path : {flags->output, flags->export_header, flags->export_cache})
-      check_writable(path, {flags->replay, flags->work.profile});
     if (!flags->replay.empty()) return run_replay(*flags);
+    check_replaceable(flags->output, "the plan", "archtune-plan");
+    check_replaceable(flags->export_header, "the header", "// Chosen by archtune");
+    check_replaceable(flags->export_cache, "the cache", "tune_params_keys");
     if (flags->work.workloads.empty()) {
       throw InputError(
           "tune needs a WORKLOAD. Try `archtune tune linear_q4:m=1,n=4096,k=4096`, or see --help.");

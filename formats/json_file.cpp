@@ -114,6 +114,8 @@ JsonView JsonView::parse(std::string_view text, std::string name, const JsonOpti
     const auto file = std::make_shared<const File>(File{std::move(name), std::move(root)});
     return {file, file->root};
   } catch (const Json::exception& error) {
+    if (text.substr(0, kKiB).find('\0') != std::string_view::npos)
+      throw InputError("{}: it is not UTF-8 text, so not JSON. Check that it is the right file.", name);
     const auto* syntax = dynamic_cast<const Json::parse_error*>(&error);
     if (syntax != nullptr && syntax->byte > text.size()) {
       throw InputError("{}: it is {}. Copy the whole file, or make it again.", name,

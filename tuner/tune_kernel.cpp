@@ -73,7 +73,7 @@ Tuning tune_kernel(const Device& device, const KernelDescription& kernel, const 
                            .compile_while_timing = device.info().type != "cpu"};
   ContestResult result;
   if (rules.trials > 0) {
-    KernelSubject subject(device, kernel, launches);
+    KernelSubject subject(device, kernel, launches, observer);
     TrialLog log(trials_dir(device), tuning.name, tuning.entry.shaders + tuning.entry.content);
     result = run_contest(subject, space, log, rules, observer);
   }
@@ -101,7 +101,8 @@ Tuning tune_kernel(const Device& device, const KernelDescription& kernel, const 
   return tuning;
 }
 
-KernelRun run_kernel(const Device& device, const KernelDescription& kernel, const Plan& plan) {
+KernelRun run_kernel(const Device& device, const KernelDescription& kernel, const Plan& plan,
+                     const Observer& observer) {
   KernelLaunches launches(kernel, device.capabilities());
   const std::string name = signature_of(kernel);
   const auto entry = plan.workloads.find(name);
@@ -123,7 +124,7 @@ KernelRun run_kernel(const Device& device, const KernelDescription& kernel, cons
     throw InputError("{}: the default setting cannot run: {}. Tune it, and pass the plan.", kernel.origin(),
                      objection);
   }
-  KernelSubject subject(device, kernel, launches);
+  KernelSubject subject(device, kernel, launches, observer);
   subject.set_up();
   const std::unique_ptr<Contender> contender = subject.compile(choice);
   run.fault = contender->find_fault(1);

@@ -24,6 +24,7 @@ struct KernelRun {
 };
 
 /// Checks and times the setting that `plan` has for this kernel, source and device; else the default.
-KernelRun run_kernel(const Device& device, const KernelDescription& kernel, const Plan& plan);
+KernelRun run_kernel(const Device& device, const KernelDescription& kernel, const Plan& plan,
+                     const Observer& observer = {});
 
 }  // namespace archtune

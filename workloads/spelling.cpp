@@ -114,7 +114,8 @@ Spelling::Spelling(std::string text, const WorkloadOptions& options)
     if (pair.empty()) continue;
     const auto halves = fields_of(pair, '=');
     if (halves.size() != 2)
-      fail(fmt::format("'{}' is not KEY=VALUE. Separate such pairs with commas.", pair));
+      fail(fmt::format("'{}' is not KEY=VALUE. Separate such pairs with commas, and a shape's sizes with x.",
+                       pair));
     if (!given_.emplace(halves[0], halves[1]).second)
       fail(fmt::format("'{}' is given twice. Keep one.", halves[0]));
   }

@@ -113,6 +113,23 @@ TEST(CustomShader, TakesTensorsParamsAndSymIntsEvenWhereMemoryIsNotCoherent) {
   EXPECT_THAT(graph.read(total).floats(), ElementsAre(153));
 }
 
+TEST(CustomShader, ASizeMayHaveTheNameOfAHelpersVariable) {
+  ComputeGraph graph(test_device());
+  const Tensor y = graph.add_tensor(DType::f32, {4});
+  ops::custom(graph,
+              {.name = "sizes",
+               .source = R"(#version 450
+                 #include "kernel.glsl"
+                 void main() { put_y(address_y(0), vec4(count, width, index, address)); })",
+               .sizes = {{"count", 1}, {"width", 2}, {"index", 3}, {"address", 4}},
+               .group_threads = 1},
+              y);
+  graph.add_output("y", y);
+  graph.prepare();
+  graph.execute();
+  EXPECT_THAT(graph.output("y").floats(), ElementsAre(1, 2, 3, 4));
+}
+
 TEST(CustomShader, AMistakeNamesTheShader) {
   ComputeGraph graph(test_device());
   const ParamsBuffer y = graph.add_params(DType::f32, {1});

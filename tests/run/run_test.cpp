@@ -88,6 +88,45 @@ assert y.shape == (3, 21) and y.dtype == "f4" and abs(y - expected).max() < 1e-5
   EXPECT_EQ(mismatched.exit_code, 2);
   EXPECT_THAT(mismatched.err, HasSubstr("--input weight has the shape 21x96"));
   EXPECT_THAT(run_on_files({"run", "silu"}).err, HasSubstr("no tensor named 'weight'"));
+  const std::string y = dir / "out/y.npy";
+  EXPECT_THAT(run_archtune({"run", "linear", "--input", inputs[1], "--input", "weight=" + y}).err,
+              HasSubstr("weight as n by k"));
+  EXPECT_THAT(run_archtune({"run", "silu", "--input", "x=" + y, "--output-dir", dir / "out"}).err,
+              HasSubstr("would overwrite this input"));
+}
+
+TEST(Run, NoOutputReplacesAFileOfAnotherKind) {
+  const ScratchDir dir;
+  const std::string profile = source_path("examples/profiles/lavapipe.json"),
+                    text = R"({"format": "archtune-kernel"})";
+  const std::string file = dir.write("mine.json", text);
+  for (std::vector<std::string> command :
+       std::vector<std::vector<std::string>>{{"probe", "-o"},
+                                             {"run", "silu:shape=4", "-o"},
+                                             {"tune", "silu:shape=4", "-o"},
+                                             {"tune", "silu:shape=4", "--export-header"},
+                                             {"tune", "silu:shape=4", "--export-cache"},
+                                             {"tune", "--replay", "cache.json", "-o"},
+                                             {"report", profile, "-o"},
+                                             {"compare", profile, profile, "-o"}}) {
+    command.push_back(file);
+    const ChildResult result = run_archtune(command);
+    EXPECT_EQ(result.exit_code, 2) << command[0];
+    EXPECT_THAT(result.err, HasSubstr("of another kind"));
+  }
+  EXPECT_EQ(read_file(file, kMiB), text);
+  const std::string empty = dir.write("empty.json", "");
+  for (int run = 0; run < 2; ++run) EXPECT_EQ(run_archtune({"report", profile, "-o", empty}).exit_code, 0);
+}
+
+TEST(Run, WhatCannotFitTheDeviceIsRefusedAsInput) {
+  const Variables small = layer_variables({.limits = {{"heapSize", 32 * kMiB}}});
+  for (const char* workload : {"linear:m=1,n=30000,k=30000", "ffn_q4:m=1,dim=4096,hidden=14336,layers=32",
+                               "add:shape=4000000", "silu:shape=1000000000"}) {
+    const ChildResult result = run_archtune({"run", workload}, small);
+    EXPECT_EQ(result.exit_code, 2) << result;
+    EXPECT_THAT(result.err, ::testing::AllOf(HasSubstr(workload), HasSubstr("Use smaller sizes")));
+  }
 }
 
 TEST(Run, EveryOpWorksAsAWorkload) {

@@ -155,6 +155,14 @@ TEST(OwnKernel, ADescriptionThatDisagreesWithItsShaderNeverReachesTheDriver) {
   refused("not among the parameters", [](auto& kernel) { kernel.default_setting["MODE"] = 9; });
 }
 
+TEST(OwnKernel, AReferenceThatLeavesGapsDrawsAWarning) {
+  std::vector<std::string> warnings;
+  const Observer observer{.warn = [&](std::string_view message) { warnings.emplace_back(message); }};
+  tune_kernel(forgetful_device(), doubling(), {}, observer);
+  tune_kernel(forgetful_device(), doubling("if (i < N - 1) y[i] = x[i];"), {}, observer);
+  EXPECT_THAT(warnings, ::testing::ElementsAre(HasSubstr("leaves 1 of the 1000 elements of y unwritten")));
+}
+
 TEST(OwnKernel, AMistakeInADescriptionNamesItsFile) {
   KernelDescription kernel = load_kernel(source_path("examples/kernels/blur/kernel.json"));
   kernel.constraints = {"GRUOP_X > 1"};

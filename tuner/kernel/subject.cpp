@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "support/error.h"
 #include "support/numbers.h"
@@ -158,6 +159,24 @@ void KernelSubject::set_up() {
   } catch (const ShaderRejected& error) {
     throw InputError("{}", error.what());
   }
+  for (const auto& [binding, reference] : references_) warn_of_gaps(binding);
+}
+
+/// Borders and padding are left alone on purpose, so this is no fault; but a wrong bound looks the same.
+void KernelSubject::warn_of_gaps(size_t index) const {
+  const KernelBinding& binding = kernel_.bindings[index];
+  if (binding.expected || binding.access != KernelAccess::write || binding.element == Element::u8) return;
+  const std::vector<std::byte> bytes = download(device_, references_.at(index));
+  const int64_t count = element_count(launches_.shape(index));
+  const size_t width = binding.element == Element::f16 ? 2 : 4;
+  int64_t gaps = 0;
+  for (int64_t at = 0; at < count; ++at)
+    gaps += std::memcmp(&bytes[at * width], &kPoison, width) == 0 ? 1 : 0;
+  if (gaps == 0) return;
+  observer_.warn(
+      fmt::format("{}: the reference setting leaves {} of the {} elements of {} unwritten, and so will the "
+                  "winner. If that is not meant, check the grid and the shader's bounds.",
+                  kernel_.origin(), gaps, count, binding.name));
 }
 
 bool KernelSubject::rotates() const {

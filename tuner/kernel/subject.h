@@ -11,8 +11,9 @@ namespace archtune {
 /// A user's kernel on a device, with its data.
 class KernelSubject : public DeviceSubject {
  public:
-  KernelSubject(Device device, const KernelDescription& kernel, KernelLaunches& launches)
-      : DeviceSubject(std::move(device)), kernel_(kernel), launches_(launches) {}
+  KernelSubject(Device device, const KernelDescription& kernel, KernelLaunches& launches,
+                const Observer& observer)
+      : DeviceSubject(std::move(device)), kernel_(kernel), launches_(launches), observer_(observer) {}
 
   void set_up() override;
   std::unique_ptr<Contender> compile(const KernelChoice& choice) override;
@@ -31,12 +32,14 @@ class KernelSubject : public DeviceSubject {
     std::optional<OutputCheck> check;
   };
 
+  void warn_of_gaps(size_t binding) const;
   Placed& place(size_t binding, Storage storage);
   std::unique_ptr<Launched> launched(const Setting& setting);
   void check_interface(const ShaderInterface& shader, const KernelLaunch& launch) const;
 
   const KernelDescription& kernel_;
   KernelLaunches& launches_;
+  const Observer& observer_;
   /// For each binding that has them, as dense bytes.
   std::map<size_t, Buffer> contents_, references_;
   std::map<std::pair<size_t, Storage>, Placed> placed_;

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "formats/plan.h"
+#include "support/error.h"
 #include "vkbackend/graph/executable.h"
 
 namespace archtune {

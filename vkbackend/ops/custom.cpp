@@ -53,7 +53,9 @@ class CustomOp : public Op {
           .address_function("address_" + named.first, input->shape, input->strides, input->offset);
       ++input;
     }
-    for (const auto& [size_name, size] : shader_.sizes) kernel.define(size_name, size);
+    // Named last, since a macro such as `count` would rewrite the helpers' own variables.
+    for (const auto& [size_name, size] : shader_.sizes)
+      kernel.define("SIZE_" + size_name, size).add_code(fmt::format("#define {0} (SIZE_{0})", size_name));
     return kernel;
   }
 
