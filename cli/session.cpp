@@ -3,13 +3,11 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
-#include <fstream>
 #include <mutex>
 #include <random>
 
 #include "cli/supervisor.h"
 #include "support/error.h"
-#include "support/numbers.h"
 #include "support/platform.h"
 #include "vkbackend/device/limits_report.h"
 
@@ -117,9 +115,7 @@ void check_writable(const std::string& path, const std::vector<std::string>& inp
 
 void check_replaceable(const std::string& path, std::string_view kind, std::string_view mark) {
   check_writable(path);
-  if (path == "-" || !fs::is_regular_file(path)) return;
-  std::string head(kMiB, '\0');
-  head.resize(std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+  const std::string head = path == "-" ? "" : read_head(path);
   if (head.find_first_not_of(" \r\n") != std::string::npos && head.find(mark) == std::string::npos) {
     throw InputError(
         "{}: {} would overwrite this file, which is of another kind. Choose another name, or delete it.",

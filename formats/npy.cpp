@@ -154,6 +154,8 @@ HostTensor parse_npy(std::string_view bytes, std::string_view name) {
 }
 
 HostTensor load_npy(const std::filesystem::path& path) {
+  // A large file of another kind is refused without reading it.
+  if (const std::string head = read_head(path); !head.empty()) parse_header(head, path.string());
   return parse_npy(read_file(path, kMaxNpyBytes), path.string());
 }
 

@@ -58,6 +58,13 @@ std::string read_file(const fs::path& path, uint64_t max_bytes) {
   return contents;
 }
 
+std::string read_head(const fs::path& path) {
+  if (std::error_code absent; !fs::is_regular_file(path, absent)) return "";
+  std::string head(1 << 20, '\0');
+  head.resize(std::ifstream(path, std::ios::binary).read(head.data(), std::ssize(head)).gcount());
+  return head;
+}
+
 void write_file_atomically(const fs::path& path, std::string_view contents, Durability durability) {
   std::error_code error;
   if (fs::is_other(fs::status(path, error))) {

@@ -10,6 +10,9 @@ namespace archtune {
 /// The whole file. Throws InputError if it cannot be read or holds more than `max_bytes`.
 std::string read_file(const std::filesystem::path& path, uint64_t max_bytes);
 
+/// At most the first MiB, to tell a file's kind by. Empty unless it is a regular file that can be read.
+std::string read_head(const std::filesystem::path& path);
+
 /// `cache` skips the flush to disk, for files that are verified when read and can be rebuilt.
 enum class Durability { durable, cache };
 

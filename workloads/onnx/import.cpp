@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "support/hash.h"
+#include "vkbackend/graph/placement.h"
 #include "workloads/onnx/call.h"
 #include "workloads/onnx/inputs.h"
 
@@ -94,6 +95,8 @@ class Importer {
     for (const std::string& name : model_.outputs) add_output(name);
     if (!missing_.empty()) return {std::move(graph_)};
     graph_.set_identity(canonical_name(model_, dimensions_, options_), content_);
+    // Refuses what cannot fit before inputs of that size are drawn.
+    place_blocks(graph_.program(), graph_.device().capabilities(), {});
     auto inputs = input_values();
     return {std::move(graph_), std::move(inputs)};
   }
