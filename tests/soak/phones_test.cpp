@@ -66,7 +66,7 @@ TEST_P(Phone, ProbesAndRunsEveryOp) {
 TEST_P(Phone, RunsAModel) {
   const char* model = std::getenv("ARCHTUNE_TEST_MODEL");
   if (model == nullptr) GTEST_SKIP() << "ARCHTUNE_TEST_MODEL names no ONNX file";
-  expect_success({"probe", "--quick", "--budget", "3"}, phone);
+  expect_success({"probe", "--quick"}, phone);
   tune_and_check(model, phone);
 }
 
@@ -91,7 +91,7 @@ TEST_P(Lanes, RunsEveryOp) {
   if (is_size) {
     EXPECT_THAT(run_archtune({"devices"}, variables).out, ::testing::HasSubstr("subgroups of " + GetParam()));
   }
-  expect_success({"probe", "--quick", "--budget", "3"}, variables);
+  expect_success({"probe", "--quick"}, variables);
   tune_and_check(every_op(), variables);
 }
 
