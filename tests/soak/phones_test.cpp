@@ -28,7 +28,8 @@ copy_offset:shape=9x35
 
 class Sweep : public ::testing::TestWithParam<std::string> {
  protected:
-  void expect_success(const std::vector<std::string>& arguments, Variables variables) const {
+  void expect_success(std::vector<std::string> arguments, Variables variables) const {
+    arguments.insert(arguments.end(), flags.begin(), flags.end());
     variables["ARCHTUNE_CACHE_DIR"] = dir / "cache";
     const ChildResult result = run_archtune(arguments, variables);
     EXPECT_EQ(result.exit_code, 0) << arguments[0] << " " << arguments[1] << ": " << result;
@@ -46,6 +47,8 @@ class Sweep : public ::testing::TestWithParam<std::string> {
   std::string every_op() const { return "@" + dir.write("ops.txt", kEveryOp).string(); }
 
   const ScratchDir dir;
+  /// For every command.
+  std::vector<std::string> flags;
 };
 
 class Phone : public Sweep {
@@ -84,10 +87,13 @@ class Lanes : public Sweep {};
 
 TEST_P(Lanes, RunsEveryOp) {
   const bool is_size = std::isdigit(GetParam()[0]) != 0;
-  // Lavapipe's subgroups are as wide as its vectors.
+  // Lavapipe's subgroups are as wide as its vectors. Its cache would hand back code of another width.
   const Variables variables =
-      is_size ? Variables{{"LP_NATIVE_VECTOR_WIDTH", std::to_string(32 * std::stoi(GetParam()))}}
+      is_size ? Variables{{"LP_NATIVE_VECTOR_WIDTH", std::to_string(32 * std::stoi(GetParam()))},
+                          {"MESA_SHADER_CACHE_DISABLE", "true"}}
               : layer_variables({.limits = {{GetParam(), 0}}});
+  // At this width it still offers its 8x8 matrices, which need a lane for each row, and crashes on them.
+  if (GetParam() == "16") flags = {"--disable", "matrix"};
   if (is_size) {
     EXPECT_THAT(run_archtune({"devices"}, variables).out, ::testing::HasSubstr("subgroups of " + GetParam()));
   }

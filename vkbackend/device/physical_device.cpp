@@ -70,6 +70,7 @@ void add_subgroups(Capabilities& can, VkPhysicalDevice physical, const FeatureCh
       physical, VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES);
   can.subgroup_size = subgroup.subgroupSize;
   if (subgroup.subgroupSize == 0 || (subgroup.supportedStages & VK_SHADER_STAGE_COMPUTE_BIT) == 0) return;
+  if ((subgroup.supportedOperations & VK_SUBGROUP_FEATURE_BASIC_BIT) == 0) return;
   can.subgroup_arithmetic = (subgroup.supportedOperations & VK_SUBGROUP_FEATURE_ARITHMETIC_BIT) != 0;
   can.subgroup_shuffle = (subgroup.supportedOperations & VK_SUBGROUP_FEATURE_SHUFFLE_BIT) != 0;
   can.subgroup_ballot = (subgroup.supportedOperations & VK_SUBGROUP_FEATURE_BALLOT_BIT) != 0;
