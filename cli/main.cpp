@@ -45,7 +45,10 @@ int dispatch(int argc, char** argv) {
   }
   const CLI::App* command = app.get_subcommands().front();
   const CLI::Option* in_process = command->get_option_no_throw("--in-process");
-  if (in_process != nullptr && in_process->empty() && !is_worker()) return supervise(argv);
+  // A replay meets no driver.
+  const CLI::Option* replay = command->get_option_no_throw("--replay");
+  const bool meets_driver = replay == nullptr || replay->empty();
+  if (in_process != nullptr && in_process->empty() && meets_driver && !is_worker()) return supervise(argv);
   return actions.at(command)();
 }
 

@@ -79,10 +79,14 @@ ChildResult Child::wait() {
 
 std::string built_program(const std::string& name) { return ARCHTUNE_BINARY_DIR "/" + name; }
 
-ChildResult run_archtune(std::vector<std::string> arguments, const Variables& variables) {
+std::vector<std::string> archtune_command(std::vector<std::string> arguments) {
   arguments.insert(arguments.begin(), built_program("archtune"));
   if (*ARCHTUNE_EMULATOR != '\0') arguments.insert(arguments.begin(), ARCHTUNE_EMULATOR);
-  return Child(arguments, variables).wait();
+  return arguments;
+}
+
+ChildResult run_archtune(std::vector<std::string> arguments, const Variables& variables) {
+  return Child(archtune_command(std::move(arguments)), variables).wait();
 }
 
 }  // namespace archtune::testing

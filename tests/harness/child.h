@@ -43,6 +43,8 @@ class Child {
 
 /// A program of this build, such as "archtune".
 std::string built_program(const std::string& name);
+/// The built archtune with these arguments, under the emulator in a cross-build.
+std::vector<std::string> archtune_command(std::vector<std::string> arguments);
 
 ChildResult run_archtune(std::vector<std::string> arguments, const Variables& variables = {});
 

@@ -180,11 +180,10 @@ TEST(ReportCommand, AFolderIsSearchedAndTheOutputsEndingPicksTheFormat) {
 TEST(ReportCommand, APipedPlanFindsItsRoofsInTheStoredProfile) {
   const ScratchDir store;
   store.write("profiles/" + sample_profile().device.key() + ".json", to_json_text(sample_profile()));
-  const ChildResult result =
-      Child({"sh", "-c", R"(cat "$1" | "$0" report /dev/stdin)", built_program("archtune"),
-             store.write("plan.json", to_json_text(sample_plan()))},
-            {{"ARCHTUNE_CACHE_DIR", store.path()}})
-          .wait();
+  std::vector<std::string> command = archtune_command({"report", "/dev/stdin"});
+  command.insert(command.begin(),
+                 {"sh", "-c", R"(cat "$0" | "$@")", store.write("plan.json", to_json_text(sample_plan()))});
+  const ChildResult result = Child(command, {{"ARCHTUNE_CACHE_DIR", store.path()}}).wait();
   EXPECT_THAT(result.out, HasSubstr("80% (memory)")) << result;
 }
 
