@@ -37,7 +37,8 @@ class GraphMaker {
   /// Before weights are drawn, which would take the host long and much memory.
   void reserve(int64_t bytes) {
     const int64_t room = graph().device().capabilities().memory_bytes;
-    if ((reserved_ += bytes) <= room) return;
+    reserved_ += bytes;
+    if (reserved_ <= room) return;
     throw InputError("it needs at least {}, and the device has {}. Use smaller sizes.",
                      format_quantity(reserved_, "B"), format_quantity(room, "B"));
   }
