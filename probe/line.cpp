@@ -19,6 +19,8 @@ namespace {
 // Few places then share a line by chance.
 constexpr int64_t kElementsPerPlace = 32;
 constexpr int64_t kOverflow = 4;
+/// Of the latency of the fewest places.
+constexpr double kStillCheap = 1.2;
 
 class LineExperiment {
  public:
@@ -40,7 +42,11 @@ class LineExperiment {
     const auto gain = [&](size_t index) {
       return index + 1 < fit.size() ? fit[index + 1].y / fit[index].y : 1;
     };
-    const size_t edge = std::ranges::max(std::views::iota(size_t{0}, fit.size() + 1), {}, gain);
+    // A farther cache may show a larger rise, and may fetch lines two at a time. So the edge must lie
+    // within two doublings of where places were still cheap.
+    size_t last = 2;
+    while (last <= fit.size() && fit[last - 1].y < kStillCheap * fit[0].y) ++last;
+    const size_t edge = std::ranges::max(std::views::iota(size_t{0}, last + 1), {}, gain);
     if (gain(edge) < kLeastRise)
       throw ProbeEnded(Status::inconclusive, "no number of scattered places overflowed a cache");
     // Slightly more places are clearer still, unless they overflow the cache outright.
