@@ -134,8 +134,8 @@ std::string comparison_records(const Comparison& comparison, bool json) {
        {"threshold_percent", fmt::to_string(comparison.threshold_percent)},
        {"base", side_json(comparison.base_device, comparison.base_runs)},
        {"new", side_json(comparison.next_device, comparison.next_runs)},
-       {"warnings", json_list(comparison.warnings)},
-       {"metrics", std::move(writer).finish()}});
+       {"warnings", json_list(comparison.warnings)}},
+      "metrics", std::move(writer).finish());
 }
 
 // A regression is a failure, and what is unclear is skipped.

@@ -14,6 +14,11 @@ RecordWriter::RecordWriter(bool json, std::vector<std::string_view> columns)
       columns_(std::move(columns)),
       out_(json ? "[" : fmt::format("{}\n", fmt::join(columns_, ","))) {}
 
+void RecordWriter::expect_rows(size_t rows) {
+  constexpr size_t kAmpleRowBytes = 400;
+  out_.reserve(rows * kAmpleRowBytes);
+}
+
 void RecordWriter::add(std::initializer_list<Field> fields) {
   if (json_) out_ += out_.size() == 1 ? "\n    {" : ",\n    {";
   for (size_t column = 0; column < columns_.size(); ++column) {
@@ -36,14 +41,12 @@ void RecordWriter::add(std::initializer_list<Field> fields) {
 std::string RecordWriter::finish() && { return std::move(out_ += json_ ? "\n  ]" : ""); }
 
 std::string json_document(std::string_view format,
-                          const std::vector<std::pair<std::string_view, std::string_view>>& members) {
+                          const std::vector<std::pair<std::string_view, std::string_view>>& members,
+                          std::string_view records_key, std::string records) {
   std::string out = fmt::format("{{\n  \"format\": \"{}\",\n  \"version\": {}", format, kFormatVersion);
-  size_t size = out.size();
-  for (const auto& [key, value] : members) size += key.size() + value.size() + 16;
-  out.reserve(size);
   for (const auto& [key, value] : members) out.append(",\n  \"").append(key).append("\": ").append(value);
-  out += "\n}\n";
-  return out;
+  records.insert(0, fmt::format("{},\n  \"{}\": ", out, records_key)).append("\n}\n");
+  return records;
 }
 
 std::string json_list(const std::vector<std::string>& texts) {

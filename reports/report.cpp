@@ -84,6 +84,9 @@ std::string report_records(const std::vector<Input>& inputs, const Sorts& sorts,
   RecordWriter writer(
       json, {"label", "device", "driver", "kind", "metric", "status", "value", "unit", "low", "high",
              "source", "ratio", "reason", "gain", "error", "node", "choice", "operations", "bytes"});
+  size_t rows = 0;
+  for (const Input& input : inputs) rows += input.metrics.size();
+  writer.expect_rows(rows);
   for (const Input& input : inputs) {
     const Input& baseline = sorts.baseline_for(input);
     // Workloads and metrics are in the same order.
@@ -126,8 +129,8 @@ std::string report_records(const std::vector<Input>& inputs, const Sorts& sorts,
   if (!json) return std::move(writer).finish();
   return json_document("archtune-report",
                        {{"advice", json_list(sorts.profiles.size() == 1 ? advice(*sorts.profiles[0])
-                                                                        : std::vector<std::string>{})},
-                        {"figures", std::move(writer).finish()}});
+                                                                        : std::vector<std::string>{})}},
+                       "figures", std::move(writer).finish());
 }
 
 }  // namespace
