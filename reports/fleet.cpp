@@ -2,7 +2,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
+#include <map>
+#include <ranges>
 
 #include "reports/metrics.h"
 #include "reports/sections.h"
@@ -17,15 +18,6 @@ Cell ratio_cell(const Metric* metric, const Metric* baseline) {
                          : ratio_to(metric, baseline);
   const bool ok = metric != nullptr && metric->status == Status::ok;
   return {value_text(metric), ok ? Tone::plain : Tone::muted, ratio ? ratio_text(*ratio) : ""};
-}
-
-std::vector<MetricGroup> groups_in(const InputList& inputs) {
-  std::set<std::string_view> names;
-  for (const Input* input : inputs) {
-    for (const auto& [name, metric] : input->metrics) names.insert(name);
-  }
-  const std::vector<std::string> sorted(names.begin(), names.end());
-  return inputs[0]->kind == Kind::profile ? group_metrics(sorted) : std::vector{MetricGroup{"", sorted}};
 }
 
 // For results and plans, the baseline's first few workloads.
@@ -80,20 +72,32 @@ Table column_a_device(const InputList& inputs, const MetricGroup& group) {
   return table;
 }
 
-Table spread_of(const InputList& inputs, const MetricGroup& group) {
+struct Spread {
+  std::string_view unit;
+  std::vector<double> values;
+};
+using Spreads = std::map<std::string_view, Spread>;
+
+/// File by file, since a large fleet does not fit the CPU's caches.
+Spreads gather_spreads(const InputList& inputs) {
+  Spreads spreads;
+  for (const Input* input : inputs) {
+    for (const auto& [name, metric] : input->metrics) {
+      Spread& spread = spreads[name];
+      if (metric.status != Status::ok || (!spread.values.empty() && metric.unit != spread.unit)) continue;
+      spread.unit = metric.unit;
+      spread.values.push_back(metric.value);
+    }
+  }
+  return spreads;
+}
+
+Table spread_of(const Spreads& spreads, const MetricGroup& group) {
   Table table{
       group.title,
       {{"metric"}, {"files with a value", true}, {"lowest", true}, {"median", true}, {"highest", true}}};
   for (const std::string& name : group.names) {
-    std::vector<double> values;
-    std::string_view unit;
-    for (const Input* input : inputs) {
-      const Metric* metric = find_metric(*input, name);
-      if (metric == nullptr || metric->status != Status::ok || (!values.empty() && metric->unit != unit))
-        continue;
-      unit = metric->unit;
-      values.push_back(metric->value);
-    }
+    const auto& [unit, values] = spreads.at(name);
     Row row{{{name}, {std::to_string(values.size())}}};
     for (const double fraction : {0.0, 0.5, 1.0}) {
       row.cells.push_back({values.empty() ? "-" : format_quantity(quantile(values, fraction), unit)});
@@ -136,9 +140,12 @@ void set_side_by_side(Page& page, InputList inputs, const Input& baseline) {
   if (profiles && !few) add_chart(overview, fleet_scatter(inputs));
   if (profiles || !few) overview.tables.push_back(row_a_device(inputs));
   Section all{.title = few ? "Every figure" : "Spread of every figure", .folded = true};
-  for (const MetricGroup& group : groups_in(inputs)) {
+  const Spreads spreads = gather_spreads(inputs);
+  const auto names = std::views::keys(spreads);
+  const std::vector<std::string> sorted(names.begin(), names.end());
+  for (const MetricGroup& group : profiles ? group_metrics(sorted) : std::vector{MetricGroup{"", sorted}}) {
     (few && !profiles ? overview : all)
-        .tables.push_back(few ? column_a_device(inputs, group) : spread_of(inputs, group));
+        .tables.push_back(few ? column_a_device(inputs, group) : spread_of(spreads, group));
   }
   page.sections.push_back(std::move(overview));
   Section curves{.title = "Curves and roofline"};
