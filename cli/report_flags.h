@@ -38,8 +38,11 @@ struct ReportFlags {
     std::vector<std::string> files;
     files.reserve(inputs.size());
     for (const reports::Input& input : inputs) files.emplace_back(input.path);
-    check_writable(output, files);
-    if (output.ends_with(".json")) check_replaceable(output, "the report", json_format);
+    if (output.ends_with(".json")) {
+      check_replaceable(output, "the report", json_format, files);
+    } else {
+      check_writable(output, files);
+    }
     return inputs;
   }
 };

@@ -113,8 +113,9 @@ void check_writable(const std::string& path, const std::vector<std::string>& inp
   fs::remove(trial);
 }
 
-void check_replaceable(const std::string& path, std::string_view kind, std::string_view mark) {
-  check_writable(path);
+void check_replaceable(const std::string& path, std::string_view kind, std::string_view mark,
+                       const std::vector<std::string>& inputs) {
+  check_writable(path, inputs);
   const std::string head = path == "-" ? "" : read_head(path);
   if (head.find_first_not_of(" \r\n") != std::string::npos && head.find(mark) == std::string::npos) {
     throw InputError(

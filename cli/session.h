@@ -40,7 +40,8 @@ void print_note(std::string_view line);
 /// Fails now, not after long work, if `path` cannot be written or is one of `inputs`. Empty and "-" pass.
 void check_writable(const std::string& path, const std::vector<std::string>& inputs = {});
 /// The same, and refuses to replace a file of another kind: one that is not empty and lacks `mark`.
-void check_replaceable(const std::string& path, std::string_view kind, std::string_view mark);
+void check_replaceable(const std::string& path, std::string_view kind, std::string_view mark,
+                       const std::vector<std::string>& inputs = {});
 /// "-" is stdout.
 void write_output(const std::string& path, std::string_view contents);
 

@@ -8,13 +8,10 @@
 #include "support/numbers.h"
 
 namespace archtune {
-namespace {
 
 int64_t element_bytes(Element element) {
   return element == Element::u8 ? 1 : element == Element::f16 ? 2 : 4;
 }
-
-}  // namespace
 
 KernelLaunches::KernelLaunches(const KernelDescription& kernel, const Capabilities& can)
     : kernel_(kernel), can_(can), expressions_(kernel.origin()) {

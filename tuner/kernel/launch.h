@@ -9,6 +9,8 @@
 
 namespace archtune {
 
+int64_t element_bytes(Element element);
+
 constexpr std::array<const char*, 3> kGroupMacros{"GROUP_X", "GROUP_Y", "GROUP_Z"};
 
 struct KernelLaunch {

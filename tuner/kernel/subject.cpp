@@ -168,7 +168,7 @@ void KernelSubject::warn_of_gaps(size_t index) const {
   if (binding.expected || binding.access != KernelAccess::write || binding.element == Element::u8) return;
   const std::vector<std::byte> bytes = download(device_, references_.at(index));
   const int64_t count = element_count(launches_.shape(index));
-  const size_t width = binding.element == Element::f16 ? 2 : 4;
+  const int64_t width = element_bytes(binding.element);
   int64_t gaps = 0;
   for (int64_t at = 0; at < count; ++at)
     gaps += std::memcmp(&bytes[at * width], &kPoison, width) == 0 ? 1 : 0;
