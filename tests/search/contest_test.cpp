@@ -24,7 +24,7 @@ class Simulated : public Subject {
   std::function<std::string(int64_t, int runs)> fault = [](int64_t, int) { return ""; };
   std::function<void(int64_t)> while_compiling = [](int64_t) {};
   /// Off, the order of trials follows from the seed alone.
-  bool compile_while_timing = false;
+  bool compile_while_timing = true;
   double noise = 0;
   /// Each call to `time` is slower than the last by this share of the first.
   double slowing = 0;
@@ -100,6 +100,7 @@ TEST(Contest, TheDefaultKeepsATieUnder8PercentNoise) {
     Simulated gpu;
     gpu.seconds = [](int64_t) { return 1; };
     gpu.noise = 0.08;
+    gpu.compile_while_timing = false;
     kept += gpu.run("", 20, seed).verdict->winner == Simulated::choice(0) ? 1 : 0;
   }
   EXPECT_EQ(kept, 50);
@@ -107,7 +108,6 @@ TEST(Contest, TheDefaultKeepsATieUnder8PercentNoise) {
 
 TEST(Contest, ASlowCompileHoldsUpNoOtherTrial) {
   Simulated gpu;
-  gpu.compile_while_timing = true;
   std::promise<void> others_judged;
   std::atomic<int64_t> straggler = 0;
   gpu.while_compiling = [&](int64_t p) {
