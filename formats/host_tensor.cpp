@@ -18,10 +18,11 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kDTypeNames{"f32", "f16", "int32", "bool"};
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+/// The elements that one thread fills at a time.
+constexpr int64_t kChunk = 1 << 18;
 
 template <typename Value>
 HostTensor generate(DType dtype, Extents shape, const Value& value_at) {
-  constexpr int64_t kChunk = 1 << 18;
   HostTensor tensor = HostTensor::zeros(dtype, std::move(shape));
   const int64_t count = tensor.count();
   parallel_for(ceil_div(count, kChunk), [&](size_t chunk) {
@@ -38,6 +39,38 @@ HostTensor from_values(Extents shape, std::span<const T> values, DType dtype) {
                      shape_text(shape));
   }
   return generate(dtype, std::move(shape), [&](int64_t i) { return values[i]; });
+}
+
+/// It has no branches, so that a loop over it becomes vector code.
+inline int32_t half_bits(float value) {
+  const auto bits = std::bit_cast<int32_t>(value);
+  const int32_t size = bits & 0x7fffffff;
+  const auto either = [](bool first, int32_t a, int32_t b) {
+    return b ^ ((a ^ b) & -static_cast<int32_t>(first));
+  };
+  // Adding 0.5 makes the hardware round a subnormal into the low mantissa bits.
+  const int32_t subnormal = std::bit_cast<int32_t>(std::abs(value) + 0.5F) & 0x7ff;
+  const int32_t normal = std::min((size - (112 << 23) + 0xfff + ((size >> 13) & 1)) >> 13, 0x7bff);
+  const int32_t finite = either(size < (113 << 23), subnormal, normal);
+  return ((bits >> 16) & 0x8000) |
+         either(size < (255 << 23), finite, either(size == (255 << 23), 0x7c00, 0x7e00));
+}
+
+/// Every input of an f16 model comes this way. Compilers vectorize a run of a fixed length most readily.
+HostTensor narrowed_to_halves(const HostTensor& floats) {
+  constexpr size_t kRun = 16;
+  HostTensor halves = HostTensor::zeros(DType::f16, floats.shape);
+  const auto from = floats.span<float>();
+  const auto to = halves.span<uint16_t>();
+  parallel_for(ceil_div(std::ssize(from), kChunk), [&](size_t chunk) {
+    const size_t end = std::min<size_t>(from.size(), (chunk + 1) * kChunk);
+    size_t at = chunk * kChunk;
+    for (; at + kRun <= end; at += kRun) {
+      for (size_t i = 0; i < kRun; ++i) to[at + i] = half_bits(from[at + i]);
+    }
+    for (; at < end; ++at) to[at] = half_bits(from[at]);
+  });
+  return halves;
 }
 
 // SplitMix64: a value depends only on its index, so chunks can be filled in parallel.
@@ -59,15 +92,7 @@ DType dtype_named(std::string_view name) {
   return static_cast<DType>(found - kDTypeNames.begin());
 }
 
-uint16_t half_from_float(float value) {
-  const uint32_t sign = (std::bit_cast<uint32_t>(value) >> 16) & 0x8000;
-  if (!std::isfinite(value)) return sign | (std::isnan(value) ? 0x7e00 : 0x7c00);
-  const float size = std::min(std::abs(value), 65504.0F);
-  // Adding 0.5 makes the hardware round a subnormal into the low mantissa bits.
-  if (size < 0x1p-14F) return sign | (std::bit_cast<uint32_t>(size + 0.5F) & 0x7ff);
-  const auto bits = std::bit_cast<uint32_t>(size);
-  return sign | ((bits - (112U << 23) + 0xfff + ((bits >> 13) & 1)) >> 13);
-}
+uint16_t half_from_float(float value) { return half_bits(value); }
 
 float float_from_half(uint16_t bits) {
   const uint32_t magnitude = (bits & 0x7fffU) << 13;
@@ -137,6 +162,7 @@ void HostTensor::set(int64_t index, double value) {
 }
 
 HostTensor HostTensor::as(DType other) const {
+  if (dtype == DType::f32 && other == DType::f16) return narrowed_to_halves(*this);
   return other == dtype ? *this : generate(other, shape, [this](int64_t i) { return at(i); });
 }
 

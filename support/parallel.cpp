@@ -13,8 +13,10 @@ void parallel_for(size_t count, const std::function<void(size_t)>& body) {
   const auto drain = [&] {
     for (size_t index = next++; index < count; index = next++) body(index);
   };
+  // Asking takes a system call.
+  static const size_t cores = std::thread::hardware_concurrency();
   std::vector<std::future<void>> workers;
-  while (workers.size() + 1 < std::min<size_t>(count, std::thread::hardware_concurrency())) {
+  while (workers.size() + 1 < std::min(count, cores)) {
     workers.push_back(std::async(std::launch::async, drain));
   }
   drain();

@@ -60,12 +60,16 @@ WorkloadResult benchmark_graph(const ComputeGraph& graph) {
 
 Metric time_host_to_host(ComputeGraph& graph, const std::map<std::string, HostTensor>& inputs) {
   constexpr size_t kFewestRuns = 5, kMostRuns = 200;
+  // An app holds its floats as f32, so converting them counts.
+  std::map<std::string, HostTensor> held;
+  for (const auto& [name, data] : inputs)
+    held[name] = data.as(is_float(data.dtype) ? DType::f32 : data.dtype);
   std::vector<double> samples;
   for (const Stopwatch total; samples.size() < (total.seconds() < 0.5 ? kMostRuns : kFewestRuns);) {
     const Stopwatch watch;
-    for (const auto& [name, data] : inputs) graph.set_input(name, data);
+    for (const auto& [name, data] : held) graph.set_input(name, data);
     graph.execute();
-    for (const NamedTensor& output : graph.program().outputs) graph.output(output.name);
+    for (const NamedTensor& output : graph.program().outputs) graph.output(output.name).floats();
     samples.push_back(watch.seconds());
   }
   return {.value = median(samples), .unit = "s", .interval = median_interval(samples)};

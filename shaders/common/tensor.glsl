@@ -44,17 +44,21 @@ void T(put)(int address, T_QUAD quad) { T(quads)[address >> 2] = quad; }
 
 #else
 
+// The column, and the row counted through all slices. The image is T_STRIPS strips, each T_WIDTH wide.
+uvec2 T(cell)(int address) {
+  uint quad = uint(address) >> 2, row = quad / T_WIDTH;
+  uint strip = T_STRIPS == 1 ? 0u : row / (T_HEIGHT * T_DEPTH);
+  return uvec2(strip * T_WIDTH + quad % T_WIDTH, row - strip * (T_HEIGHT * T_DEPTH));
+}
+
 #if T_DIMENSIONS == 2
 #define T_KIND(kind) kind##2D
-ivec2 T(texel)(int address) {
-  uint quad = uint(address) >> 2;
-  return ivec2(quad % T_WIDTH, quad / T_WIDTH);
-}
+ivec2 T(texel)(int address) { return ivec2(T(cell)(address)); }
 #else
 #define T_KIND(kind) kind##3D
 ivec3 T(texel)(int address) {
-  uint quad = uint(address) >> 2;
-  return ivec3(quad % T_WIDTH, quad / T_WIDTH % T_HEIGHT, quad / (T_WIDTH * T_HEIGHT));
+  uvec2 cell = T(cell)(address);
+  return ivec3(cell.x, cell.y % T_HEIGHT, cell.y / T_HEIGHT);
 }
 #endif
 
@@ -118,8 +122,10 @@ uvec4 T(halves8)(int address) { return uvec4(T(halves)(address), T(halves)(addre
 #undef T_READS
 #undef T_WRITES
 #undef T_DIMENSIONS
+#undef T_STRIPS
 #undef T_WIDTH
 #undef T_HEIGHT
+#undef T_DEPTH
 #undef T_FORMAT
 #undef T_QUAD
 #undef T_ELEMENT

@@ -12,7 +12,14 @@ bvec4 fetch(int index, out int address, out QUAD quad) {
   int first = 4 * MOD(index, row_quads) - PHASE;
   address = y_address(row) + first;
   ivec4 lanes = first + ivec4(0, 1, 2, 3), from = x_address(row) + clamp(lanes, 0, max(LENGTH - 1, 0)) * X_STEP;
-  quad = ALIGNED == 1 ? load_x(from.x & ~3) : QUAD(at_x(from.x), at_x(from.y), at_x(from.z), at_x(from.w));
+  if (ALIGNED == 1) {
+    quad = load_x(from.x & ~3);
+  } else if (X_STEP == 1) {
+    QUAD low = load_x(from.x & ~3), high = load_x(from.w & ~3);
+    [[unroll]] for (int i = 0; i < 4; ++i) quad[i] = (from[i] > (from.x | 3) ? high : low)[from[i] & 3];
+  } else {
+    quad = QUAD(at_x(from.x), at_x(from.y), at_x(from.z), at_x(from.w));
+  }
   return WHOLE_QUADS == 1 ? bvec4(true) : lessThan(uvec4(lanes), uvec4(LENGTH));
 }
 

@@ -29,6 +29,9 @@ TEST(Half, SaturatesAndKeepsSpecialValues) {
   EXPECT_EQ(float_from_half(half_from_float(-1e9F)), -65504);
   EXPECT_EQ(float_from_half(half_from_float(INFINITY)), INFINITY);
   EXPECT_TRUE(std::isnan(float_from_half(half_from_float(NAN))));
+  // Past one thread's share, and not in whole runs.
+  const HostTensor many = HostTensor::random(DType::f32, {300'007}, 1);
+  EXPECT_EQ(many.as(DType::f16).bytes, HostTensor::from(many.shape, many.floats(), DType::f16).bytes);
 }
 
 TEST(ErrorMeter, IsTheLargestDifferenceOverTheLargestReference) {

@@ -8,8 +8,11 @@ TEST(GraphLimits, ATensorOnePastTheImageLimitIsFolded) {
     CheckedGraph graph(minimal_device());
     graph.keep(ops::silu(graph, graph.input({3, 4 * side + 1})));
     graph.keep(ops::softmax(graph, graph.input({side + 1, 4})));
+    graph.keep(ops::copy(graph, ops::transpose(graph.input({side + 1, 12}), 0, 1)));
     graph.prepare({}, {.storage = storage});
-    EXPECT_EQ(graph.executable().memory().placements()[0].storage, storage);
+    const Placement& folded = graph.executable().memory().placements()[0];
+    EXPECT_EQ(folded.storage, storage);
+    EXPECT_GT(folded.image.extent[0], folded.image.row_texels()) << "it should take several strips";
     EXPECT_LE(graph.check(), 1e-5);
   }
 }

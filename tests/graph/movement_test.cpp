@@ -97,16 +97,18 @@ TEST(Resize, KnownValues) {
 }
 
 /// Copies a box of 3 by `width` into a tensor of -1s, and compares every element with plain arithmetic.
-void expect_box_copied(Storage from, Storage to, int64_t width, int64_t from_column, int64_t to_column) {
+void expect_box_copied(Storage from, Storage to, int64_t width, int64_t from_column, int64_t to_column,
+                       int64_t to_pitch = 21) {
   CheckedGraph graph;
-  const Tensor destination = graph.given(floats({10, 21}, std::vector<float>(210, -1)), {.storage = to});
-  ops::copy_offset(graph, graph.given(counting({5, 19}), {.storage = from}), destination, {3, width},
+  const int64_t from_pitch = to_pitch - 2;
+  std::vector<float> expected(10 * to_pitch, -1);
+  const Tensor destination = graph.given(floats({10, to_pitch}, expected), {.storage = to});
+  ops::copy_offset(graph, graph.given(counting({5, from_pitch}), {.storage = from}), destination, {3, width},
                    {1, from_column}, {6, to_column});
-  std::vector<float> expected(210, -1);
   for (int64_t row = 0; row < 3; ++row) {
     for (int64_t column = 0; column < width; ++column)
-      expected[(6 + row) * 21 + to_column + column] =
-          static_cast<float>((1 + row) * 19 + from_column + column);
+      expected[(6 + row) * to_pitch + to_column + column] =
+          static_cast<float>((1 + row) * from_pitch + from_column + column);
   }
   EXPECT_EQ(graph.values_of(destination), expected) << name_of(from) << " to " << name_of(to);
 }
@@ -120,6 +122,14 @@ TEST(CopyOffset, AllNinePairsOfStoragesLeaveNeighboursUntouched) {
   }
   expect_box_copied(Storage::buffer, Storage::buffer, 9, 3, 7);
   expect_box_copied(Storage::buffer, Storage::buffer, 1, 0, 2);
+}
+
+TEST(CopyOffset, LongRowsTakenInWholeLinesLeaveNeighboursUntouched) {
+  for (const Storage storage : kStorages) {
+    expect_box_copied(storage, storage, 600, 3, 37, 640);
+    expect_box_copied(storage, storage, 516, 8, 32, 640);
+    expect_box_copied(storage, storage, 512, 4, 64, 640);
+  }
 }
 
 TEST(CopyOffset, OverlapReadsTheOldValues) {

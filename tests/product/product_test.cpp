@@ -200,20 +200,27 @@ TEST(LinearQ4, OneChoiceServesEveryRowCount) {
   }
 }
 
-TEST(LinearQ4, TheMatrixKernelMayOverlapItsStages) {
+TEST(LinearQ4, TheMatrixKernelMayOverlapAndUnrollItsStages) {
   if (test_device().capabilities().matrix_shapes.empty()) GTEST_SKIP() << "no matrix units";
   const Q4Weights q4 = Q4Weights::quantize(HostTensor::random(DType::f32, {40, 416}, 1));
   const HostTensor x = HostTensor::random(DType::f16, {37, 416}, 2);
   ComputeGraph graph(test_device());
   graph.add_output("y", ops::linear_q4(graph, graph.add_input("x", DType::f16, {37, 416}), q4));
-  const Setting setting{{"subgroup_rows", 32}, {"subgroup_columns", 16},
-                        {"subgroups_n", 2},    {"subgroups_m", 1},
-                        {"subgroups_k", 1},    {"depth", 64},
-                        {"split", 2},          {"overlap", 1}};
-  prepare_with(graph, {"matrix", setting}, Storage::buffer);
-  graph.set_input("x", x);
-  graph.execute();
-  EXPECT_LT(relative_error(graph.output("y"), expected_linear(x, 40, weights_of(q4))), 2e-3);
+  // The smallest tile that can overlap, since lavapipe takes a minute to compile a larger one.
+  const MatrixShape shape = test_device().capabilities().matrix_shapes.front();
+  // These splits leave an odd and an even count of stages, and the last stage ragged.
+  for (const auto [split, overlap, unroll] :
+       {std::array{2, 1, 1}, {2, 2, 2}, {4, 1, 2}, {3, 0, 2}, {3, 2, 1}}) {
+    const KernelChoice choice = parse_choice(
+        fmt::format("matrix(depth={},overlap={},split={},subgroup_columns={},subgroup_rows={},subgroups_k=1,"
+                    "subgroups_m=1,subgroups_n=2,unroll={})",
+                    4 * shape.k, overlap, split, shape.m, 2 * shape.n, unroll));
+    prepare_with(graph, choice, Storage::buffer);
+    graph.set_input("x", x);
+    graph.execute();
+    EXPECT_LT(relative_error(graph.output("y"), expected_linear(x, 40, weights_of(q4))), 2e-3)
+        << choice.text();
+  }
 }
 
 TEST(LinearQ4, WeightsPastTheBindingLimitAreSplit) {

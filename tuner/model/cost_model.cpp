@@ -21,7 +21,7 @@ constexpr double kTexelInstructions = 4;
 constexpr double kHalfSpeedOccupancy = 1.0 / 16;
 /// A count of registers is an estimate, and a compiler near its limit reorders worse long before it spills.
 /// This is the loss at the limit; it fades quickly below.
-constexpr double kCrowdingLoss = 0.22;
+constexpr double kCrowdingLoss = 0.12;
 /// Groups on one core read some of the same data, which only the first of them fetches from afar.
 constexpr double kFetchedShare = 0.75;
 
@@ -44,7 +44,7 @@ CostModel::CostModel(const Hardware& hardware, const Program& program, const Nod
     streams_.push_back(
         {is_written ? &storage.write_shares : &storage.read_shares,
          is_written && &level == &storage.levels.back() ? &storage.write_bandwidth : &level.bandwidth, bytes,
-         texture ? placement.image.extent[0] : INT64_MAX});
+         texture ? placement.image.row_texels() : INT64_MAX});
     texture_share_ += texture ? bytes / std::max(all, 1.0) : 0;
     const double read = is_written ? 0 : bytes;
     if (read <= most_read) return;
@@ -95,7 +95,8 @@ CostModel::Limits CostModel::limits(const Work& work, bool is_main) const {
   const double occupancy = core_groups / limits.waves * threads / gpu.resident_threads.value;
   // A value that does not fit in a register goes to memory and back each time it is used.
   const double spilled = 1 - registers / static_cast<double>(std::max<int64_t>(work.registers, 1));
-  const double slowdown = imbalance * (1 + kHalfSpeedOccupancy / occupancy) * (1 + 16 * spilled);
+  const double slowdown =
+      imbalance * (1 + kHalfSpeedOccupancy / (occupancy * work.independence)) * (1 + 4 * spilled);
 
   const double instructions = work.instructions * threads / work.group_threads +
                               kStartInstructions * groups * threads +

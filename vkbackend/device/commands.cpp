@@ -9,10 +9,17 @@ namespace {
 
 constexpr VkImageSubresourceLayers kColor{VK_IMAGE_ASPECT_COLOR_BIT, 0, 0, 1};
 
-VkBufferImageCopy whole_image_at(const Buffer& buffer, const Image& image) {
-  return {.bufferOffset = static_cast<VkDeviceSize>(buffer.offset()),
-          .imageSubresource = kColor,
-          .imageExtent = extent_of(image.shape())};
+std::vector<VkBufferImageCopy> strips_at(const Buffer& buffer, const ImageShape& shape) {
+  ImageShape strip = shape;
+  strip.extent[0] = shape.row_texels();
+  std::vector<VkBufferImageCopy> regions(shape.extent[0] / strip.extent[0]);
+  for (int64_t index = 0; index < std::ssize(regions); ++index) {
+    regions[index] = {.bufferOffset = static_cast<VkDeviceSize>(buffer.offset() + index * strip.bytes()),
+                      .imageSubresource = kColor,
+                      .imageOffset = {static_cast<int32_t>(index * strip.extent[0]), 0, 0},
+                      .imageExtent = extent_of(strip)};
+  }
+  return regions;
 }
 
 VkResult wait_for_fence(DeviceContext& context, VkFence fence) {
@@ -94,13 +101,13 @@ void Commands::copy(const Resource& from, const Resource& to) {
                               static_cast<VkDeviceSize>(from_buffer->size())};
     vk.vkCmdCopyBuffer(handle_, from_buffer->handle(), to_buffer->handle(), 1, &region);
   } else if (from_buffer != nullptr) {
-    const VkBufferImageCopy region = whole_image_at(*from_buffer, std::get<Image>(to));
+    const auto regions = strips_at(*from_buffer, std::get<Image>(to).shape());
     vk.vkCmdCopyBufferToImage(handle_, from_buffer->handle(), std::get<Image>(to).handle(),
-                              VK_IMAGE_LAYOUT_GENERAL, 1, &region);
+                              VK_IMAGE_LAYOUT_GENERAL, regions.size(), regions.data());
   } else if (to_buffer != nullptr) {
-    const VkBufferImageCopy region = whole_image_at(*to_buffer, std::get<Image>(from));
+    const auto regions = strips_at(*to_buffer, std::get<Image>(from).shape());
     vk.vkCmdCopyImageToBuffer(handle_, std::get<Image>(from).handle(), VK_IMAGE_LAYOUT_GENERAL,
-                              to_buffer->handle(), 1, &region);
+                              to_buffer->handle(), regions.size(), regions.data());
   } else {
     const VkImageCopy region{.srcSubresource = kColor,
                              .dstSubresource = kColor,

@@ -108,6 +108,10 @@ void check_extent(const Capabilities& can, const ImageShape& shape) {
         "(maxImageDimension{0}D). Use a buffer, or a smaller size.",
         shape.dimensions, shape.extent[0], shape.extent[1], shape.extent[2], limit);
   }
+  if (shape.extent[0] % shape.row_texels() != 0) {
+    throw InputError("Strips of {} texels do not fill an image {} wide. Use a divisor of the width, or 0.",
+                     shape.strip_width, shape.extent[0]);
+  }
 }
 
 void clear_new_image(const Device& device, VkImage image) {

@@ -57,7 +57,11 @@ struct ImageShape {
   int dimensions = 2;
   TexelFormat format = TexelFormat::rgba32f;
   std::array<int64_t, 3> extent{1, 1, 1};
+  /// Texels are numbered along x, then y, then z. With this divisor of the width they are so within each
+  /// strip of that many columns, and strip follows strip. Copies to and from buffers keep that order.
+  int64_t strip_width = 0;
 
+  int64_t row_texels() const { return strip_width > 0 ? strip_width : extent[0]; }
   int64_t texels() const { return extent[0] * extent[1] * extent[2]; }
   int64_t bytes() const { return texels() * texel_bytes(format); }
   auto operator<=>(const ImageShape&) const = default;

@@ -1,5 +1,6 @@
 #include "vkbackend/graph/host_layout.h"
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/numbers.h"
@@ -10,6 +11,7 @@ namespace {
 /// A host tensor is outer x length x inner around the packed axis; its block is outer x inner x pitch.
 template <typename Host, typename Stored, bool kToBlock>
 void move_elements(const Extents& shape, int packed_axis, const std::byte* from, std::byte* to) {
+  constexpr int64_t kColumns = 256;
   const bool scalar = shape.empty();
   const int64_t outer = scalar ? 1 : element_count({shape.begin(), shape.begin() + packed_axis});
   const int64_t length = scalar ? 1 : shape[packed_axis];
@@ -18,17 +20,20 @@ void move_elements(const Extents& shape, int packed_axis, const std::byte* from,
   using From = std::conditional_t<kToBlock, Host, Stored>;
   using To = std::conditional_t<kToBlock, Stored, Host>;
   for (int64_t slab = 0; slab < outer; ++slab) {
-    for (int64_t column = 0; column < inner; ++column) {
-      const int64_t host_start = slab * length * inner + column;
-      const int64_t block_start = (slab * inner + column) * pitch;
-      const From* source = reinterpret_cast<const From*>(from) + (kToBlock ? host_start : block_start);
-      To* target = reinterpret_cast<To*>(to) + (kToBlock ? block_start : host_start);
-      if (inner == 1 && sizeof(From) == sizeof(To)) {
-        std::memcpy(target, source, length * sizeof(To));
-        continue;
+    const From* source = reinterpret_cast<const From*>(from) + slab * inner * (kToBlock ? length : pitch);
+    To* target = reinterpret_cast<To*>(to) + slab * inner * (kToBlock ? pitch : length);
+    if (inner == 1 && sizeof(From) == sizeof(To)) {
+      std::memcpy(target, source, length * sizeof(To));
+      continue;
+    }
+    // A few columns at a time stay in cache, and make a longer loop than an image's three channels do.
+    for (int64_t first = 0; first < inner; first += kColumns) {
+      const int64_t end = std::min(inner, first + kColumns);
+      for (int64_t i = 0; i < length; ++i) {
+        for (int64_t host = i * inner + first, block = first * pitch + i; host < i * inner + end;
+             ++host, block += pitch)
+          target[kToBlock ? block : host] = source[kToBlock ? host : block];
       }
-      for (int64_t i = 0; i < length; ++i)
-        target[kToBlock ? i : i * inner] = source[kToBlock ? i * inner : i];
     }
   }
 }

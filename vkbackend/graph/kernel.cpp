@@ -178,19 +178,20 @@ ShaderSpec Kernel::spec(std::span<const Placement> placements) const {
     }
     const Placement& placement = placements[std::get<int>(bindings_[use->binding])];
     const bool texture = placement.storage != Storage::buffer;
-    if (texture && (!largest || placement.image.texels() > largest->texels())) largest = placement.image;
+    const ImageShape& image = placement.image;
+    if (texture && image.strip_width == 0 && (!largest || image.texels() > largest->texels()))
+      largest = image;
     if (texture)
       spec.bindings[use->binding] =
           use->access == Access::read ? BindingKind::sampled_image : BindingKind::storage_image;
     text += fmt::format(
-        "#define T(word) word##_{}\n#define T_BINDING {}\n#define T_HALF {:d}\n#define T_FLOAT {:d}\n#define "
-        "T_READS {:d}\n"
-        "#define T_WRITES {:d}\n#define T_DIMENSIONS {}\n#define T_WIDTH {}u\n#define T_HEIGHT {}u\n#define "
-        "T_FORMAT {}\n"
+        "#define T(word) word##_{}\n#define T_BINDING {}\n#define T_HALF {:d}\n#define T_FLOAT {:d}\n"
+        "#define T_READS {:d}\n#define T_WRITES {:d}\n#define T_DIMENSIONS {}\n#define T_STRIPS {}\n"
+        "#define T_WIDTH {}u\n#define T_HEIGHT {}u\n#define T_DEPTH {}u\n#define T_FORMAT {}\n"
         "#include \"common/tensor.glsl\"\n",
         use->name, use->binding, use->dtype == DType::f16, is_float(use->dtype), use->access != Access::write,
-        use->access != Access::read, texture ? placement.image.dimensions : 1, placement.image.extent[0],
-        placement.image.extent[1], name_of(placement.image.format));
+        use->access != Access::read, texture ? image.dimensions : 1, image.extent[0] / image.row_texels(),
+        image.row_texels(), image.extent[1], image.extent[2], name_of(image.format));
   }
   spec.defines["TEXTURE_WIDTH"] = std::to_string(largest ? largest->extent[0] : 0);
   spec.includes["kernel.glsl"] = std::move(text);

@@ -27,7 +27,7 @@ std::string scalar_quad(const Step::Scalar& scalar);
 /// brings shaders/common/group.glsl and all that the methods below declare. The groups are dispatched
 /// linearly: a shader returns at once where `group_index() >= GROUPS`.
 ///
-/// TEXTURE_WIDTH is that of the largest texture that it binds, or 0 for none.
+/// TEXTURE_WIDTH is that of the largest texture that it binds and that is not in strips, or 0 for none.
 class Kernel {
  public:
   struct Scratch {};

@@ -23,10 +23,13 @@ struct Work {
   int64_t shared_bytes = 0;
   /// Live 32-bit values of a thread, roughly.
   int64_t registers = 32;
+  /// How many ordinary threads one of them stands for in hiding latency, by having that much independent
+  /// work.
+  double independence = 1;
 
   /// Issued on the matrix units, padding included. A multiply-add counts as two.
   double matrix_operations = 0;
-  /// Every other instruction, a multiply-add as one.
+  /// Every other instruction, a multiply-add as one. One that stalls counts for the slots that it wastes.
   double instructions = 0;
   /// Asked of the caches, counting each group's re-reads, and of shared memory.
   double cache_bytes = 0, shared_traffic_bytes = 0;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "support/error.h"
 #include "support/numbers.h"
@@ -11,6 +12,10 @@ namespace archtune {
 namespace {
 
 using ImageExtent = std::array<int64_t, 3>;
+
+/// Textures are cached in 2D patches. In strips this narrow consecutive quads fill them, as they fill a
+/// buffer's lines, so a kernel need not know where a fold put the tensor's rows.
+constexpr int64_t kStripBytes = 64;
 
 /// Of the ways to give whole axes of the tensor to each axis of the image, the one nearest a square or cube.
 ImageExtent natural_extent(const Block& block, int dimensions) {
@@ -66,11 +71,13 @@ std::optional<Placement> place(const Block& block, Storage storage, const Capabi
   }
   const int dimensions = storage == Storage::texture2d ? 2 : 3;
   const int64_t limit = dimensions == 2 ? can.max_image_2d : can.max_image_3d;
-  ImageExtent extent = natural_extent(block, dimensions);
-  if (std::ranges::max(extent) > limit)
-    extent = folded_extent(ceil_div(block.elements().max(), 4), dimensions, limit);
-  if (std::ranges::max(extent) > limit) return std::nullopt;
-  return Placement{storage, {dimensions, texel_format_of(block.whole.dtype), extent}};
+  ImageShape image{dimensions, texel_format_of(block.whole.dtype), natural_extent(block, dimensions)};
+  if (std::ranges::max(image.extent) > limit) {
+    image.extent = folded_extent(ceil_div(block.elements().max(), 4), dimensions, limit);
+    image.strip_width = std::gcd(image.extent[0], kStripBytes / texel_bytes(image.format));
+  }
+  if (std::ranges::max(image.extent) > limit) return std::nullopt;
+  return Placement{storage, image};
 }
 
 std::vector<Placement> place_blocks(const Program& program, const Capabilities& can,

@@ -8,7 +8,7 @@ namespace archtune {
 
 struct Placement {
   Storage storage = Storage::buffer;
-  /// For textures. Quad q of the block is the texel at (q % width, q / width % height, q / width / height).
+  /// For textures. Quad q of the block is texel number q.
   ImageShape image;
   bool operator==(const Placement&) const = default;
 };

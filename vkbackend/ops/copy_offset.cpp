@@ -32,10 +32,18 @@ std::pair<Tensor, Tensor> in_ascending_order(const Node& node) {
   return {reordered(node.inputs[0]), reordered(output)};
 }
 
-/// How far into its quad each row starts, and the most that can be.
-std::pair<Size, int64_t> row_phase(const Tensor& y) {
-  const Size phase = y.offset - y.offset / 4 * 4;
-  return {phase, phase.is_constant() ? phase.min() : 3};
+/// How far past a multiple of `unit` elements the first row starts, and the most that can be.
+std::pair<Size, int64_t> row_phase(const Tensor& y, int64_t unit = 4) {
+  const Size phase = y.offset - y.offset / unit * unit;
+  return {phase, phase.is_constant() ? phase.min() : unit - 1};
+}
+
+/// Long rows are taken in whole cache lines, so that no line is written in two parts.
+int64_t row_unit(const Tensor& y) {
+  constexpr int64_t kLineElements = 32;
+  const auto keeps_phase = [](const Size& stride) { return stride.divisible_by(kLineElements); };
+  const bool is_long = y.shape.back().min() >= 16 * kLineElements;
+  return is_long && std::all_of(y.strides.begin(), y.strides.end() - 1, keeps_phase) ? kLineElements : 4;
 }
 
 bool rows_own_their_quads(const Tensor& y) {
@@ -63,9 +71,10 @@ Kernel copy_kernel(const Tensor& x, const Tensor& y, bool by_rows, const Size& c
 }
 
 Variant copy_rows_variant(const OpContext& context, const Tensor& x, const Tensor& y) {
-  const Size phase = row_phase(y).first;
+  const int64_t unit = row_unit(y);
+  const Size phase = row_phase(y, unit).first;
   const Size& length = y.shape.back();
-  const Size row_quads = ceil_div(length + row_phase(y).second, 4);
+  const Size row_quads = round_up(length + row_phase(y, unit).second, unit) / 4;
   const Size count = product_of(std::span(y.shape).first(y.rank() - 1)) * row_quads;
   Tensor in_step = x;
   in_step.offset = x.offset - y.offset;
@@ -79,7 +88,7 @@ Variant copy_rows_variant(const OpContext& context, const Tensor& x, const Tenso
                            .define("PHASE", phase)
                            .define("X_STEP", x.strides.back())
                            .define("ALIGNED", aligned ? 1 : 0)
-                           .define("WHOLE_QUADS", phase == 0 && length.divisible_by(4) ? 1 : 0)};
+                           .define("WHOLE_QUADS", phase == 0 && length.divisible_by(unit) ? 1 : 0)};
   };
   return variant;
 }

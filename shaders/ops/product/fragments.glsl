@@ -61,7 +61,7 @@ f16vec2 element_pair(Step step, int fragment, int pair) {
 }
 #else
 f16vec2 element_pair(Step step, int fragment, int pair) {
-  int word_index = fragment * (LANE_ELEMENTS / 2) + pair;
+  int word_index = fragment * (LANE_ELEMENTS / 2) + int((PAIR_WORDS >> (4 * pair)) & 15u);
   return unpackFloat2x16(step.loads[word_index / 4][word_index % 4]);
 }
 #endif

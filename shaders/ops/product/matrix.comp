@@ -50,7 +50,7 @@ void fetch_weights(int stage) {
   }
 }
 
-int buffer_start(int stage) { return (stage & 1) * (ONE_ROW == 1 ? 1 : TILE_M) * STAGE_PITCH; }
+int buffer_start(int stage) { return ((stage - tile.split * STAGES) & 1) * (ONE_ROW == 1 ? 1 : TILE_M) * STAGE_PITCH; }
 
 void store_x(int stage) {
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
@@ -72,12 +72,13 @@ void add_products(WeightFragment weights[FRAGMENTS_N], RowFragment x, int m) {
 }
 
 // With OVERLAP the barrier comes before a stage's last products, and the next stage's first rows are loaded
-// while those run, so the matrix units never wait for shared memory. That costs registers.
+// while those run, so the matrix units never wait for shared memory. That costs registers: at 1 x is fetched
+// two stages ahead, and at 2, for stages long enough to hide the fetch, only one.
 RowFragment first_rows;
 
 void hand_over_to(int stage, int last) {
   store_x(stage);
-  fetch_x(min(stage + 1, last));
+  if (OVERLAP == 1) fetch_x(min(stage + 1, last));
   barrier();
   LOAD_ROWS(first_rows, stage, 0, 0);
 }
@@ -85,22 +86,23 @@ void hand_over_to(int stage, int last) {
 void run_stage(int stage, int last, bool more) {
   Step steps[STEPS][FRAGMENTS_N] = next_w;
   // Fetching before the barrier keeps the compiler from moving the loads down to where they are used.
-  if (more && OVERLAP == 0) fetch_x(stage + 1);
-  if (more) fetch_weights(stage + 1);
+  int next = UNROLL == 1 ? stage + 1 : min(stage + 1, last);
+  if (more && OVERLAP != 1) fetch_x(next);
+  if (more) fetch_weights(next);
   if (OVERLAP == 0) barrier();
   [[unroll]] for (int f = 0; f < FRAGMENTS_K; ++f) {
     WeightFragment weights[FRAGMENTS_N];
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) weights[n] = unpack_fragment(steps[f / STEP_FRAGMENTS][n], f % STEP_FRAGMENTS);
-    if (OVERLAP == 1 && f == 0) add_products(weights, first_rows, 0);
+    if (OVERLAP > 0 && f == 0) add_products(weights, first_rows, 0);
     [[unroll]] for (int m = 0; m < FRAGMENTS_M - 1; ++m) {
-      if (OVERLAP == 1 && f == 0 && m == 0) continue;
+      if (OVERLAP > 0 && f == 0 && m == 0) continue;
       RowFragment x;
       LOAD_ROWS(x, stage, m, f);
       add_products(weights, x, m);
     }
     RowFragment x;
     LOAD_ROWS(x, stage, FRAGMENTS_M - 1, f);
-    if (more && OVERLAP == 1 && f == FRAGMENTS_K - 1) hand_over_to(stage + 1, last);
+    if (more && OVERLAP > 0 && f == FRAGMENTS_K - 1) hand_over_to(stage + 1, last);
     add_products(weights, x, FRAGMENTS_M - 1);
   }
   if (more && OVERLAP == 0) store_x(stage + 1);
@@ -150,12 +152,19 @@ void main() {
   int first = tile.split * STAGES, last = first + STAGES - 1;
   fetch_x(first);
   fetch_weights(first);
-  if (OVERLAP == 1) {
+  if (OVERLAP > 0) {
     hand_over_to(first, last);
   } else {
     store_x(first);
   }
-  [[dont_unroll]] for (int done = 0; done < STAGES - 1; ++done) run_stage(first + done, last, true);
-  run_stage(last, last, false);
+  // Unrolled, the stages take turns with two sets of registers, and nothing is copied between them.
+  int rounds = UNROLL == 1 ? STAGES - 1 : STAGES / UNROLL;
+  [[dont_unroll]] for (int done = 0; done < rounds; ++done) {
+    [[unroll]] for (int i = 0; i < UNROLL; ++i) run_stage(first + done * UNROLL + i, last, true);
+  }
+  [[unroll]] for (int i = 0; i < UNROLL; ++i) {
+    int done = rounds * UNROLL + i;
+    if (done < STAGES) run_stage(first + done, last, i + 1 < UNROLL && done + 1 < STAGES);
+  }
   emit_sums();
 }

@@ -14,9 +14,10 @@
 #define W_ITEMS (COLUMN_QUADS * STAGE_K / UNIT_K)
 #define X_LOADS CEIL_DIV(X_ITEMS, GROUP_THREADS)
 #define W_LOADS CEIL_DIV(W_ITEMS, GROUP_THREADS)
+#define RUN min(THREAD_M, 4)
 
-// The odd pitch puts neighbouring rows in different banks.
-shared vec4 staged_x[BUFFERS][TILE_M][ROW_QUADS + 1];
+// Turned, so that one read gives a step of k for a run of rows. The padding spreads the steps over the banks.
+shared float staged_x[BUFFERS][STAGE_K][TILE_M + 4];
 shared vec4 staged_w[BUFFERS][STAGE_K][COLUMN_QUADS];
 
 Tile tile;
@@ -39,8 +40,10 @@ void fetch_stage(int first_k) {
 
 void store_stage(int first_k, int into) {
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) {
-    int quad = item_at(i, ROW_QUADS).x;
-    if (has_item(i, X_ITEMS)) staged_x[into][item_at(i, ROW_QUADS).y][quad] = clean_quad(next_x[i], first_k + quad * 4);
+    if (!has_item(i, X_ITEMS)) continue;
+    ivec2 item = item_at(i, ROW_QUADS);
+    vec4 quad = clean_quad(next_x[i], first_k + item.x * 4);
+    [[unroll]] for (int step = 0; step < 4; ++step) staged_x[into][item.x * 4 + step][item.y] = quad[step];
   }
   [[unroll]] for (int i = 0; i < W_LOADS; ++i) {
     if (!has_item(i, W_ITEMS)) continue;
@@ -53,10 +56,12 @@ void store_stage(int first_k, int into) {
   }
 }
 
+int row_of(int own_row, int r) { return (r / RUN * THREADS_M + own_row) * RUN + r % RUN; }
+
 void main() {
   if (group_index() >= GROUPS) return;
   tile = own_tile();
-  // A thread's rows and quads of columns interleave with its neighbours', so that their reads coalesce.
+  // A thread's runs of rows and quads of columns interleave with its neighbours', so that their reads coalesce.
   // Threads run in strips eight wide, so that those that run together share rows as well as columns.
   int own_row = MOD(DIV(local_index(), STRIP), THREADS_M);
   int own_quad = DIV(local_index(), STRIP * THREADS_M) * STRIP + MOD(local_index(), STRIP);
@@ -77,16 +82,13 @@ void main() {
     fetch_stage(first_k);
     barrier();
 
-    [[unroll]] for (int quad = 0; quad < ROW_QUADS; ++quad) {
-      vec4 weights[4][THREAD_N / 4];
-      [[unroll]] for (int i = 0; i < 4; ++i) {
-        [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) weights[i][q] = staged_w[current][quad * 4 + i][q * THREADS_N + own_quad];
-      }
+    [[unroll]] for (int step = 0; step < STAGE_K; ++step) {
+      vec4 weights[THREAD_N / 4];
+      float x[THREAD_M];
+      [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) weights[q] = staged_w[current][step][q * THREADS_N + own_quad];
+      [[unroll]] for (int r = 0; r < THREAD_M; ++r) x[r] = staged_x[current][step][row_of(own_row, r)];
       [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
-        vec4 x = staged_x[current][r * THREADS_M + own_row][quad];
-        [[unroll]] for (int i = 0; i < 4; ++i) {
-          [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) sums[r][q] += weights[i][q] * x[i];
-        }
+        [[unroll]] for (int q = 0; q < THREAD_N / 4; ++q) sums[r][q] += weights[q] * x[r];
       }
     }
     if (BUFFERS == 1) barrier();
@@ -99,8 +101,8 @@ void main() {
     [[unroll]] for (int r = 0; r < THREAD_M; ++r) {
       vec4 joined[JOINED];
       [[unroll]] for (int j = 0; j < JOINED; ++j) joined[j] = sums[r][q + j];
-      values[r] = finish_in(tile, r * THREADS_M + own_row, column, joined);
+      values[r] = finish_in(tile, row_of(own_row, r), column, joined);
     }
-    [[unroll]] for (int r = 0; r < THREAD_M; ++r) put_in(tile, r * THREADS_M + own_row, column, values[r]);
+    [[unroll]] for (int r = 0; r < THREAD_M; ++r) put_in(tile, row_of(own_row, r), column, values[r]);
   }
 }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "support/numbers.h"
@@ -16,6 +17,25 @@ std::span<T> part_as(std::span<std::byte> bytes, int64_t index, int64_t size) {
   return {reinterpret_cast<T*>(bytes.data() + index * size), size / sizeof(T)};
 }
 
+/// Pairs lie by k and then by column, as matrix units take them in registers. In the order in which the
+/// driver numbers them, each loaded word might have to move to another register first.
+std::vector<int> words_of_pairs(const FragmentOrder& order) {
+  const auto place = [&](int pair) { return std::pair(order.column(0, 2 * pair), order.row(0, 2 * pair)); };
+  std::vector<int> pairs(order.elements_per_lane / 2);
+  std::iota(pairs.begin(), pairs.end(), 0);
+  std::ranges::stable_sort(pairs, {}, place);
+  std::vector<int> words(pairs.size());
+  for (int word = 0; word < std::ssize(pairs); ++word) words[pairs[word]] = word;
+  return words;
+}
+
+/// A table of up to 16 values under 16, as a shader's constant.
+uint64_t as_nibbles(std::span<const int> values) {
+  uint64_t nibbles = 0;
+  for (size_t index = 0; index < values.size(); ++index) nibbles |= uint64_t(values[index]) << (4 * index);
+  return nibbles;
+}
+
 }  // namespace
 
 // The weights are the A operand, so a fragment's rows are the output's columns and its columns run along k.
@@ -23,7 +43,8 @@ FragmentLayout::FragmentLayout(const Problem& problem, FragmentOrder order)
     : problem_(problem),
       order_(std::move(order)),
       step_fragments_(problem.op.quantized ? 4 : 1),
-      step_loads_(order_.elements_per_lane / 8) {}
+      step_loads_(order_.elements_per_lane / 8),
+      pair_words_(words_of_pairs(order_)) {}
 
 std::optional<FragmentLayout> FragmentLayout::find(const Problem& problem) {
   if (problem.weight_type == WeightType::tensor || !problem.allows_fp16()) return std::nullopt;
@@ -79,7 +100,8 @@ void FragmentLayout::pack_dense(int64_t first, int64_t count, std::span<uint16_t
   for (int lane = 0; lane < order_.lanes; ++lane) {
     for (int element = 0; element < order_.elements_per_lane; ++element) {
       const float* source = &rows[order_.row(lane, element) * length + order_.column(lane, element)];
-      uint16_t* target = &halves[(element / 8 * order_.lanes + lane) * 8 + element % 8];
+      const int half = 2 * pair_words_[element / 2] + element % 2;
+      uint16_t* target = &halves[(half / 8 * order_.lanes + lane) * 8 + half % 8];
       for (int64_t step = 0; step < steps; ++step) {
         target[step * step_loads_ * order_.lanes * 8] = half_from_float(source[step * step_k()]);
       }
@@ -136,16 +158,17 @@ void FragmentLayout::define(Kernel& kernel, int64_t columns, int64_t start) cons
   kernel.define("FRAGMENT_N", order_.rows).define("FRAGMENT_K", order_.columns).define("LANES", order_.lanes);
   kernel.define("LANE_ELEMENTS", order_.elements_per_lane).define("STEP_FRAGMENTS", step_fragments_);
   kernel.define("STEP_LOADS", step_loads_).define("WEIGHTS_START", start);
-  if (!problem_.op.quantized) return;
+  if (!problem_.op.quantized) {
+    kernel.define_text("PAIR_WORDS", fmt::format("{:#x}u", as_nibbles(pair_words_)));
+    return;
+  }
   const int64_t lane_columns = std::ssize(slot_columns_.front());
   kernel.define("SCALES_START", start + weight_bytes(columns)).define("SCALE_WORDS", scale_words_);
   kernel.define("SLOTS", slot_columns_.size())
       .define("LANES_PER_SLOT", lanes_per_slot_)
       .define("LANE_COLUMNS", lane_columns);
   if (!problem_.op.quantized->zero_points.empty()) kernel.define("SLOT_ZEROS", step_groups_ * lane_columns);
-  uint64_t nibbles = 0;
-  for (size_t element = 0; element < element_columns_.size(); ++element)
-    nibbles |= uint64_t(element_columns_[element]) << (4 * element);
+  const uint64_t nibbles = as_nibbles(element_columns_);
   kernel.define_text("ELEMENT_COLUMNS_LOW", fmt::format("{:#x}u", nibbles & 0xffffffff));
   kernel.define_text("ELEMENT_COLUMNS_HIGH", fmt::format("{:#x}u", nibbles >> 32));
 }

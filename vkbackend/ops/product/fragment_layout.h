@@ -32,6 +32,8 @@ class FragmentLayout {
   Problem problem_;
   FragmentOrder order_;
   int64_t step_fragments_, step_loads_;
+  /// For dense weights: which of a lane's words holds each pair of its elements.
+  std::vector<int> pair_words_;
   /// For int4. Lane l uses the scales of slot (l / lanes_per_slot) % slots.
   int64_t scale_words_ = 0, step_groups_ = 1, lanes_per_slot_ = 1;
   /// The output columns, within a fragment, that the lanes of each slot hold; and which of them each element

@@ -15,6 +15,8 @@ struct MatrixProblem {
   std::vector<int64_t> fragment_heights;
   /// A lone row is staged once and stands for all of a fragment's, which leaves room for deeper stages.
   bool one_row = problem->m.max() == 1;
+  /// A CPU's driver has no matrix units, and takes very long to compile much of their code.
+  bool imitated = problem->context.device.info().type == "cpu";
 };
 
 struct MatrixSetting {
@@ -26,6 +28,7 @@ struct MatrixSetting {
         subgroups_k(v[4]),
         depth(v[5]),
         overlap(v[7]),
+        unroll(v[8]),
         one_row(matrix.one_row),
         tiling{subgroups_n * subgroups_m * subgroups_k * matrix.layout.order().lanes,
                subgroup_rows * subgroups_m, subgroup_columns * subgroups_n, depth * subgroups_k, v[6]} {
@@ -40,7 +43,7 @@ struct MatrixSetting {
     return 16 * std::max(stages, sums);
   }
 
-  int64_t subgroup_rows, subgroup_columns, subgroups_n, subgroups_m, subgroups_k, depth, overlap;
+  int64_t subgroup_rows, subgroup_columns, subgroups_n, subgroups_m, subgroups_k, depth, overlap, unroll;
   bool one_row;
   Tiling tiling;
   int64_t fragment_m = 0;
@@ -60,11 +63,41 @@ bool has_sensible_tile(const MatrixProblem& matrix, const MatrixSetting& setting
          tiling.columns < 2 * std::max<int64_t>(now.n, 32);
 }
 
-std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) {
+int64_t sum_registers(const MatrixProblem& matrix, const MatrixSetting& setting) {
+  return setting.subgroup_rows * setting.subgroup_columns / matrix.layout.order().lanes;
+}
+
+int64_t live_registers(const MatrixProblem& matrix, const MatrixSetting& setting) {
   const Problem& problem = *matrix.problem;
   const FragmentOrder& order = matrix.layout.order();
   const Tiling& tiling = setting.tiling;
-  if (setting.fragment_m == 0 || setting.subgroup_columns % order.rows != 0 ||
+  const int64_t fragments_n = setting.subgroup_columns / order.rows;
+  const int64_t weights =
+      fragments_n * setting.depth / matrix.layout.step_k() * matrix.layout.step_registers();
+  const int64_t x = ceil_div(std::min(tiling.rows, problem.now.m) * tiling.stage_k / 8, tiling.threads) *
+                    (2 * device_size_of(problem.x.dtype) + 1);
+  // Dense weights are multiplied where they landed; int4 ones need room to be unpacked.
+  return 20 + sum_registers(matrix, setting) * 6 / 5 + x * (setting.overlap == 1 ? 3 : 2) / 2 +
+         (problem.op.quantized ? 2 * weights + fragments_n * order.elements_per_lane / 2 : weights * 3 / 2) +
+         (setting.unroll - 1) * (weights + x) / 4;
+}
+
+/// Overlapping and unrolling lengthen the code, and pay only in a long enough loop.
+bool has_sensible_loop(const MatrixProblem& matrix, const MatrixSetting& setting) {
+  const Problem& problem = *matrix.problem;
+  const Tiling& tiling = setting.tiling;
+  const int64_t stages = problem.stages(tiling);
+  const int64_t sums = sum_registers(matrix, setting);
+  const bool wastes_little = 2 * stages * tiling.stage_k * tiling.split <= 3 * round_up(problem.now.k, 64);
+  return wastes_little && (setting.overlap == 0 || (sums >= 64 && stages >= 8)) &&
+         (setting.overlap < 2 || sums * setting.depth >= 128 * 64) &&
+         (setting.unroll == 1 || (!problem.op.quantized && stages >= 4 && !matrix.imitated));
+}
+
+std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) {
+  const Problem& problem = *matrix.problem;
+  const Tiling& tiling = setting.tiling;
+  if (setting.fragment_m == 0 || setting.subgroup_columns % matrix.layout.order().rows != 0 ||
       setting.depth % matrix.layout.step_k() != 0) {
     return std::nullopt;
   }
@@ -74,38 +107,28 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
   if (!estimate) return estimate;
 
   Work& work = estimate->main;
-  const auto& now = problem.now;
-  const int64_t staged_rows = std::min(tiling.rows, now.m);
-  const int64_t fragments_n = setting.subgroup_columns / order.rows;
-  const int64_t weight_registers =
-      fragments_n * setting.depth / matrix.layout.step_k() * matrix.layout.step_registers();
-  const int64_t x_registers =
-      ceil_div(staged_rows * tiling.stage_k / 8, tiling.threads) * (2 * device_size_of(problem.x.dtype) + 1);
-  const int64_t sum_registers = setting.subgroup_rows * setting.subgroup_columns / order.lanes;
-  // Dense weights are multiplied where they landed; int4 ones need room to be unpacked.
-  work.registers = 20 + sum_registers * 6 / 5 + x_registers * (2 + setting.overlap) / 2 +
-                   (problem.op.quantized ? 2 * weight_registers + fragments_n * order.elements_per_lane / 2
-                                         : weight_registers * 3 / 2);
-
-  const double steps = static_cast<double>(work.groups) * tiling.stage_k * problem.stages(tiling);
+  work.registers = live_registers(matrix, setting);
+  const int64_t staged_rows = std::min(tiling.rows, problem.now.m);
+  const int64_t stages = problem.stages(tiling);
+  const double steps = static_cast<double>(work.groups) * tiling.stage_k * stages;
   const double tile_sums =
       static_cast<double>(work.groups) * setting.subgroups_k * tiling.rows * tiling.columns;
   const double weights = steps * tiling.columns * setting.subgroups_m;
+  const double each_weight = problem.op.quantized ? 2 : setting.unroll == 1 ? 0.4 : 0.25;
   work.matrix_operations = 2 * steps * tiling.rows * tiling.columns;
-  work.instructions = weights * (problem.op.quantized ? 2.5 : 0.7) +
-                      steps * staged_rows * (problem.op.window ? 2.5 : 1) + 3 * tile_sums +
-                      80.0 * work.groups * tiling.threads;
+  work.instructions = weights * each_weight + steps * staged_rows * (problem.op.window ? 6 : 4) +
+                      14 * tile_sums + (40.0 + 20 * stages) * work.groups * tiling.threads;
   work.shared_traffic_bytes = 2 * steps * (staged_rows + tiling.rows * setting.subgroups_n) +
                               weights * problem.weight_bytes_each() + 8 * tile_sums;
+  // Unrolled, one stage's loads can start before the last one's have arrived.
+  if (setting.unroll > 1) work.round_trips *= 0.65;
+  // Without overlap the matrix units run dry at each barrier.
   const int64_t store_barriers = 2 * setting.subgroup_rows / setting.fragment_m;
-  work.barriers = work.barriers / (1 + setting.overlap) + store_barriers;
+  work.barriers = work.barriers * (setting.overlap == 0 ? 6 : 1.5) + store_barriers;
 
-  const bool wastes_little =
-      2 * problem.stages(tiling) * tiling.stage_k * tiling.split <= 3 * round_up(now.k, 64);
-  estimate->sensible = estimate->sensible && has_sensible_tile(matrix, setting) && wastes_little &&
-                       work.registers <= 288 &&
-                       std::min<int64_t>(work.registers, 256) * tiling.threads <= 65536 &&
-                       (setting.overlap == 0 || (sum_registers >= 64 && problem.stages(tiling) >= 8));
+  estimate->sensible = estimate->sensible && has_sensible_tile(matrix, setting) &&
+                       has_sensible_loop(matrix, setting) && work.registers <= 288 &&
+                       std::min<int64_t>(work.registers, 256) * tiling.threads <= 65536;
   return estimate;
 }
 
@@ -130,7 +153,9 @@ std::vector<Kernel> matrix_kernels(const MatrixProblem& matrix, const MatrixSett
         kernel.define("SUBGROUPS_M", setting.subgroups_m)
             .define("SUBGROUPS_N", setting.subgroups_n)
             .define("SUBGROUPS_K", setting.subgroups_k);
-        kernel.define("OVERLAP", setting.overlap).define("ONE_ROW", matrix.one_row ? 1 : 0);
+        kernel.define("OVERLAP", setting.overlap)
+            .define("UNROLL", setting.unroll)
+            .define("ONE_ROW", matrix.one_row ? 1 : 0);
         kernel.define("STAGED_ROWS", std::min(setting.tiling.rows, problem.m.max()));
         if (problem.x.dtype == DType::f16) kernel.define("X_IS_HALF", 1);
         if (lies_in_octets(problem)) kernel.define("X_IN_OCTETS", 1);
@@ -156,11 +181,12 @@ std::optional<Variant> matrix_variant(const SharedProblem& problem) {
                                 {"subgroups_k", {1, 2, 4, 8, 16}},
                                 {"depth", {64, 32, 128, 256}},
                                 {"split", kSplits},
-                                {"overlap", {0, 1}}},
+                                {"overlap", {0, 1, 2}},
+                                {"unroll", {1, 2}}},
                  .constants_layout = "fragments",
                  .estimate = [matrix](Values values) { return estimate_matrix(*matrix, {*matrix, values}); },
                  .kernels = [matrix](Values values) { return matrix_kernels(*matrix, {*matrix, values}); },
-                 .may_be_default = problem->context.device.info().type != "cpu",
+                 .may_be_default = !matrix->imitated,
                  .screen = [matrix](Values values) { return has_sensible_tile(*matrix, {*matrix, values}); },
                  .screened = 5};
 }

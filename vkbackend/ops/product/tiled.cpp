@@ -11,9 +11,7 @@ struct TiledSetting {
   explicit TiledSetting(Values v)
       : thread_m(v[2]), thread_n(v[3]), tiling{v[0] / thread_m * (v[1] / thread_n), v[0], v[1], v[4], v[5]} {}
 
-  int64_t stage_bytes() const {
-    return 4 * (tiling.rows * (tiling.stage_k + 4) + tiling.stage_k * tiling.columns);
-  }
+  int64_t stage_bytes() const { return 4 * tiling.stage_k * (tiling.rows + 4 + tiling.columns); }
   /// A second buffer saves a barrier in each stage.
   int64_t buffers(const Capabilities& can) const { return 2 * stage_bytes() <= can.max_shared_bytes ? 2 : 1; }
 
@@ -29,8 +27,9 @@ std::optional<Estimate> estimate_tiled(const Problem& problem, const TiledSettin
   if (!estimate) return estimate;
   Work& work = estimate->main;
   const double steps = static_cast<double>(work.groups) * tiling.stage_k * problem.stages(tiling);
+  // No sums are made while a stage is stored, so an element costs far more than its own instructions.
   const double staging =
-      tiling.rows * (problem.op.window ? 3.0 : 1.0) + tiling.columns * (problem.op.quantized ? 4.0 : 1.5);
+      tiling.rows * (problem.op.window ? 42.0 : 40.0) + tiling.columns * (problem.op.quantized ? 24.0 : 12.0);
   work.instructions =
       steps * (tiling.threads * (thread_m * thread_n + (thread_m + thread_n) / 4.0) + staging) +
       static_cast<double>(work.groups) * tiling.threads * (60 + 3 * thread_m * thread_n);
@@ -38,7 +37,8 @@ std::optional<Estimate> estimate_tiled(const Problem& problem, const TiledSettin
   work.shared_traffic_bytes =
       steps * 4 * (tiling.threads * (thread_m + thread_n) / 2.0 + tiling.rows + tiling.columns);
   const int64_t prefetched = ceil_div(tiling.stage_k * (tiling.rows + tiling.columns), tiling.threads);
-  work.registers = 32 + thread_m * thread_n * 9 / 8 + 4 * thread_n + prefetched;
+  work.registers = 30 + thread_m * thread_n + thread_m + 2 * thread_n + prefetched;
+  work.independence = thread_m * thread_n / 4.0;
   work.barriers *= 3 - buffers;
   estimate->sensible = estimate->sensible && tiling.threads >= 32 && tiling.threads <= 512 &&
                        prefetched <= 48 && tiling.rows < 2 * std::max<int64_t>(problem.now.m, 16) &&

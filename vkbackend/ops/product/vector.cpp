@@ -30,8 +30,8 @@ Variant vector_variant(const SharedProblem& problem) {
                 const auto& now = problem->now;
                 const double weights = static_cast<double>(work.groups) * tiling.columns * tiling.stage_k *
                                        problem->stages(tiling);
-                const double decoding = problem->weight_type == WeightType::q4    ? 2.2
-                                        : problem->weight_type == WeightType::f16 ? 1.2
+                const double decoding = problem->weight_type == WeightType::q4    ? 3.2
+                                        : problem->weight_type == WeightType::f16 ? 1.5
                                                                                   : 0.3;
                 work.instructions = weights * (decoding + 1.1 * tiling.rows) +
                                     40.0 * work.groups * tiling.threads * (1 + tiling.rows);
@@ -39,6 +39,8 @@ Variant vector_variant(const SharedProblem& problem) {
                 work.shared_traffic_bytes =
                     weights / 4 * tiling.rows * 4 / 2 + 32.0 * work.groups * tiling.threads * tiling.rows;
                 work.registers = 28 + 20 * v[kChunks] + 10 * tiling.rows;
+                // Compilers tend to move each of a chunk's loads down to where it is used.
+                work.round_trips = 1 + 4 * v[kChunks] * problem->stages(tiling);
                 work.barriers = 3;
                 estimate->sensible = estimate->sensible && now.m <= 32 && tiling.rows < 2 * now.m &&
                                      4 * tiling.rows >= now.m &&
