@@ -6,10 +6,16 @@
 #define HEIGHT (GROUP_THREADS / WIDTH)
 
 #if STAGED
-// The odd pitch spreads a column over the banks.
-shared QUAD tile[4 * WIDTH * (HEIGHT + 1)];
-int tile_cell(int row, int quad) { return ((row & 3) * WIDTH + (row >> 2)) * (HEIGHT + 1) + quad; }
+// Half of the tile at a time, so that twice as many groups fit a core. The odd pitch spreads a column over the banks.
+shared QUAD tile[2][WIDTH][HEIGHT + 1];
 #endif
+
+QUAD rows[4];
+QUAD turned(int i) { return QUAD(rows[0][i], rows[1][i], rows[2][i], rows[3][i]); }
+
+void store_turned(int plane, ivec2 to, QUAD quad) {
+  if (to.x < ACROSS && to.y < DOWN) store_y(y_plane(plane) + to.x * Y_STRIDE + to.y, quad);
+}
 
 void main() {
   if (group_index() >= GROUPS) return;
@@ -22,23 +28,21 @@ void main() {
   ivec2 square = ivec2(MOD(cell, WIDTH), DIV(cell, WIDTH));
   ivec2 at = corner + 4 * square;
 
-  QUAD rows[4];
   int start = x_plane(plane) + min(at.x, (ACROSS - 1) & ~3);
   [[unroll]] for (int i = 0; i < 4; ++i) rows[i] = load_x(start + min(at.y + i, DOWN - 1) * X_STRIDE);
 
-  [[unroll]] for (int i = 0; i < 4; ++i) {
-    QUAD turned = QUAD(rows[0][i], rows[1][i], rows[2][i], rows[3][i]);
 #if STAGED
-    tile[tile_cell(4 * square.x + i, square.y)] = turned;
+  [[unroll]] for (int first = 0; first < 4; first += 2) {
+    if (first > 0) barrier();
+    [[unroll]] for (int i = 0; i < 2; ++i) tile[i][square.x][square.y] = turned(first + i);
+    barrier();
+    [[unroll]] for (int i = 0; i < 2; ++i) {
+      cell = texture_order(local_index() + i * GROUP_THREADS, 2 * GROUP_THREADS, HEIGHT);
+      int across = DIV(cell, 2 * HEIGHT), which = MOD(DIV(cell, HEIGHT), 2), down = MOD(cell, HEIGHT);
+      store_turned(plane, corner + ivec2(4 * across + first + which, 4 * down), tile[which][across][down]);
+    }
   }
-  barrier();
-  [[unroll]] for (int i = 0; i < 4; ++i) {
-    cell = texture_order(local_index() + i * GROUP_THREADS, 4 * GROUP_THREADS, HEIGHT);
-    QUAD turned = tile[tile_cell(DIV(cell, HEIGHT), MOD(cell, HEIGHT))];
-    ivec2 to = corner + ivec2(DIV(cell, HEIGHT), 4 * MOD(cell, HEIGHT));
 #else
-    ivec2 to = at + ivec2(i, 0);
+  [[unroll]] for (int i = 0; i < 4; ++i) store_turned(plane, at + ivec2(i, 0), turned(i));
 #endif
-    if (to.x < ACROSS && to.y < DOWN) store_y(y_plane(plane) + to.x * Y_STRIDE + to.y, turned);
-  }
 }

@@ -39,7 +39,7 @@ Variant squares_variant(const OpContext& context, bool staged) {
     const int64_t threads = values[0];
     const int64_t width = values[1];
     const int64_t height = threads / width;
-    const int64_t shared = staged ? 4 * width * (height + 1) * 16 : 0;
+    const int64_t shared = staged ? 2 * width * (height + 1) * 16 : 0;
     if (!context.can().fits_group({threads, 1, 1}) || shared > context.can().max_shared_bytes)
       return std::nullopt;
     const int64_t groups = planes * ceil_div(across, width) * ceil_div(down, height);
@@ -56,7 +56,7 @@ Variant squares_variant(const OpContext& context, bool staged) {
                      groups * threads * (60 + (staged ? 30 : 0) + 32.0 * context.node.tail.size()),
                  .cache_bytes = bytes,
                  .shared_traffic_bytes = staged ? 128.0 * groups * threads : 0,
-                 .barriers = staged ? 1.0 : 0},
+                 .barriers = staged ? 3.0 : 0},
         .sensible = distinct && coalesced && (filled || (threads == 64 && !staged && width < 2 * across)) &&
                     (!staged || height >= 8)};
   };
