@@ -21,9 +21,11 @@ std::vector<ChoiceFamily> families_of(std::span<const Variant> variants, const C
       if (auto values = variant.values_of(choice)) wanted.push_back(std::move(*values));
     }
     family.admit = [&variant, &model, &predicted, wanted](Values values) {
+      const bool is_wanted =
+          std::ranges::any_of(wanted, [&](const auto& other) { return std::ranges::equal(other, values); });
+      if (!is_wanted && variant.screen && variant.screen(values) > 0) return false;
       const std::optional<Estimate> estimate = variant.estimate(values);
-      const auto is_this = [&](const auto& other) { return std::ranges::equal(other, values); };
-      if (!estimate || (!estimate->sensible && std::ranges::none_of(wanted, is_this))) return false;
+      if (!estimate || (!estimate->sensible && !is_wanted)) return false;
       predicted.push_back(model.seconds(*estimate));
       return true;
     };

@@ -14,9 +14,13 @@ void Variant::for_each_setting(const std::function<bool(Values)>& visit, bool us
     values.push_back(parameter.values.front());
   }
   while (true) {
-    const bool skips = use_screen && screen && !screen(values);
-    if (!skips && !visit(values)) return;
-    size_t digit = skips ? screened : parameters.size();
+    const size_t hopeless = use_screen && screen ? screen(values) : 0;
+    if (hopeless == 0 && !visit(values)) return;
+    size_t digit = hopeless > 0 ? hopeless : parameters.size();
+    for (size_t later = digit; later < parameters.size(); ++later) {
+      positions[later] = 0;
+      values[later] = parameters[later].values.front();
+    }
     do {
       if (digit-- == 0) return;
       positions[digit] = (positions[digit] + 1) % parameters[digit].values.size();

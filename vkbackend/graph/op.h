@@ -71,9 +71,8 @@ struct Variant {
   /// False where it is worth a trial but not worth guessing, such as matrix units that a CPU imitates.
   bool may_be_default = true;
 
-  /// Speeds a large space up: false where the first `screened` values alone leave no setting sensible.
-  std::function<bool(Values)> screen;
-  size_t screened = 0;
+  /// Speeds a large space up: a count of leading values that alone leave no setting sensible, or 0.
+  std::function<size_t(Values)> screen;
 
   /// Visits the combinations of values, preferred ones first, until `visit` returns false.
   void for_each_setting(const std::function<bool(Values)>& visit, bool use_screen = false) const;
