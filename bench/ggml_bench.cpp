@@ -124,8 +124,9 @@ void fill_tensor(ggml_tensor* tensor, const Operand& operand) {
   ggml_backend_tensor_set(tensor, bytes.data(), 0, bytes.size());
 }
 
-double time_repetitions(ggml_backend_t backend, const Case& work, const std::vector<Operands>& copies,
-                        int64_t repetitions) {
+/// `gauge` is the same GPU, opened by archtune so that both sides wait for its clock alike.
+double time_repetitions(ggml_backend_t backend, const Device& gauge, const Case& work,
+                        const std::vector<Operands>& copies, int64_t repetitions) {
   const ggml_context_ptr context = make_context();
   ggml_cgraph* graph = ggml_new_graph_custom(context.get(), kMaxGraphNodes, false);
   ggml_backend_buffer_ptr output;
@@ -144,24 +145,27 @@ double time_repetitions(ggml_backend_t backend, const Case& work, const std::vec
   const ggml_gallocr_ptr allocator(ggml_gallocr_new(ggml_backend_get_default_buffer_type(backend)));
   if (!ggml_gallocr_alloc_graph(allocator.get(), graph))
     throw DeviceError("ggml ran out of memory. Use smaller sizes.");
+  const auto compute = [&] {
+    if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS)
+      throw DeviceError("ggml failed to compute.");
+  };
+  // The first run compiles.
+  compute();
+  raise_clock(gauge, compute);
   constexpr int kWarmUps = 2, kSamples = 7;
   std::vector<double> samples;
   for (int run = 0; run < kWarmUps + kSamples; ++run) {
     const Stopwatch watch;
-    if (ggml_backend_graph_compute(backend, graph) != GGML_STATUS_SUCCESS)
-      throw DeviceError("ggml failed to compute.");
+    compute();
     if (run >= kWarmUps) samples.push_back(watch.seconds() / repetitions);
   }
   return median(samples);
 }
 
-double time_case(ggml_backend_t backend, const Case& work) {
-  size_t free_bytes = 0;
-  size_t total_bytes = 0;
-  ggml_backend_vk_get_device_memory(0, &free_bytes, &total_bytes);
+double time_case(ggml_backend_t backend, const Device& gauge, const Case& work) {
   int64_t rotated = 0;
   for (const Operand& operand : work.operands) rotated += operand.rotates() ? operand.bytes() : 0;
-  std::vector<Operands> copies(rotation_copies({.memory_bytes = static_cast<int64_t>(total_bytes)}, rotated));
+  std::vector<Operands> copies(rotation_copies(gauge.capabilities(), rotated));
 
   const ggml_context_ptr context = make_context();
   for (Operands& copy : copies) {
@@ -179,10 +183,10 @@ double time_case(ggml_backend_t backend, const Case& work) {
     for (const Operands& copy : copies) ggml_backend_tensor_copy(copies[0][i], copy[i]);
   }
   // As long a sample as `archtune run` takes, in whole turns of the copies.
-  const double estimate = time_repetitions(backend, work, copies, work.chains ? 1 : 8);
+  const double estimate = time_repetitions(backend, gauge, work, copies, work.chains ? 1 : 8);
   const int64_t most = kMaxGraphNodes / 4 / work.operands.size();
   return time_repetitions(
-      backend, work, copies,
+      backend, gauge, work, copies,
       round_up(std::clamp<int64_t>(std::ceil(0.01 / estimate), 1, most), std::ssize(copies)));
 }
 
@@ -193,10 +197,11 @@ int main(int argc, char** argv) {
   using namespace archtune;
   try {
     const ggml_backend_ptr backend(ggml_backend_vk_init(0));
+    const Device gauge = Device::open({});
     const WorkloadOptions options;
     for (const std::string& workload : expand_workload_lists({argv + 1, argv + argc})) {
       Spelling keys(workload, options);
-      fmt::print("{:.6g} {}\n", bench::time_case(backend.get(), bench::case_of(keys)), workload);
+      fmt::print("{:.6g} {}\n", bench::time_case(backend.get(), gauge, bench::case_of(keys)), workload);
       std::fflush(stdout);
     }
   } catch (const std::exception& error) {

@@ -21,6 +21,7 @@ class Case:
     workload: str
     seconds: float
     floor: float
+    bandwidth_share: float
     error: float
     peer: float | None
 
@@ -115,16 +116,19 @@ def load_cases(args: argparse.Namespace) -> list[Case]:
         for line in (args.out / "ggml.txt").read_text().splitlines()
     )
     peer = {workload: float(seconds) for seconds, workload in peer_lines}
+    bandwidth = profile["metrics"]["buffer.read_bandwidth"]["value"]
     cases = []
     for workload, family in read_families(args.list).items():
         name, result = results[workload]
         floor = floor_of(name, result, profile)
+        moved = sum(node["bytes"] for node in result["nodes"])
         cases.append(
             Case(
                 family,
                 workload,
                 result["value"],
                 floor,
+                moved / result["value"] / bandwidth,
                 result["error"],
                 peer.get(workload),
             )
@@ -134,8 +138,8 @@ def load_cases(args: argparse.Namespace) -> list[Case]:
 
 def tables(cases: list[Case]) -> str:
     lines = [
-        "| Workload | archtune, us | Floor, us | ggml, us | Gain | Error |",
-        "|---|--:|--:|--:|--:|--:|",
+        "| Workload | archtune, us | Floor, us | Bandwidth used | ggml, us | Gain | Error |",
+        "|---|--:|--:|--:|--:|--:|--:|",
     ]
     for case in cases:
         peer = (
@@ -143,7 +147,7 @@ def tables(cases: list[Case]) -> str:
             if case.peer is None
             else f"| {case.peer * 1e6:.1f} | {case.gain:.2f}x"
         )
-        times = f"{case.seconds * 1e6:.1f} | {case.floor * 1e6:.1f}"
+        times = f"{case.seconds * 1e6:.1f} | {case.floor * 1e6:.1f} | {case.bandwidth_share:.1%}"
         lines.append(f"| `{case.workload}` | {times} {peer} | {case.error:.0e} |")
     lines += [
         "",

@@ -154,7 +154,7 @@ Action tune_command(CLI::App& command) {
       command
           .add_option_function<int64_t>(
               "--trials", [flags](int64_t count) { flags->budget.trials = count; },
-              "Candidates to time for each kernel (32 for ops, else 100); 0 uses the profile alone")
+              "Candidates to time for each kernel (24 for ops, else 100); 0 uses the profile alone")
           ->check(CLI::Range(0, 1 << 30).description(""));
   command.add_flag("--exhaustive", flags->exhaustive, "Time every candidate")->excludes(trials);
   command.add_option("--budget", flags->budget.seconds, "Stop searching a workload after this many seconds")

@@ -59,6 +59,7 @@ class Simulated : public Subject {
   };
 
   void set_up() override { ++set_ups; }
+  void idle() override { std::this_thread::yield(); }
   std::unique_ptr<Contender> compile(const KernelChoice& wanted) override {
     ++compiles;
     while_compiling(wanted.parameters.at("p"));

@@ -128,6 +128,8 @@ class Contest {
 
       set_up();
       enter(*setting, true);
+      // Nothing else may run, or a crash could not be pinned on it.
+      queue_.front().compiled.wait();
       judge_next();
     }
   }
@@ -196,11 +198,9 @@ class Contest {
     const auto is_compiled = [](const Entrant& entrant) {
       return entrant.compiled.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     };
-    auto next = !default_ || seconds_.contains(*default_) ? queue_.end() : queue_.begin();
-    while (next == queue_.end()) {
-      queue_.front().compiled.wait_for(std::chrono::milliseconds(1));
-      next = std::ranges::find_if(queue_, is_compiled);
-    }
+    const auto end = !default_ || seconds_.contains(*default_) ? queue_.end() : queue_.begin() + 1;
+    auto next = end;
+    while ((next = std::find_if(queue_.begin(), end, is_compiled)) == end) subject_.idle();
     Entrant entrant = std::move(*next);
     queue_.erase(next);
     return entrant;

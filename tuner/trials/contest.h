@@ -35,6 +35,8 @@ class Subject {
   /// Called on several threads at once, and while others are timed. Throws ShaderRejected.
   virtual std::unique_ptr<Contender> compile(const KernelChoice& choice) = 0;
   virtual std::vector<Timing> time(std::span<Contender* const> contenders, const TimingOptions& options) = 0;
+  /// Passes a few milliseconds while nothing has compiled.
+  virtual void idle() = 0;
 };
 
 /// A subject that the timing harness times.
@@ -42,6 +44,7 @@ class DeviceSubject : public Subject {
  public:
   explicit DeviceSubject(Device device) : device_(std::move(device)) {}
   std::vector<Timing> time(std::span<Contender* const> contenders, const TimingOptions& options) override;
+  void idle() override { keep_awake(device_); }
 
  protected:
   Device device_;

@@ -15,7 +15,7 @@ namespace archtune {
 /// A search ends at whichever limit it meets first. Stored trials count toward `trials`.
 struct Budget {
   static constexpr int64_t kExhaustive = std::numeric_limits<int64_t>::max();
-  static constexpr int64_t kTrialsWithModel = 32;
+  static constexpr int64_t kTrialsWithModel = 24;
   static constexpr int64_t kTrialsWithoutModel = 100;
 
   /// For each distinct node and range of sizes; 0 runs nothing. The default is one of the above,

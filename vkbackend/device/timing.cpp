@@ -134,33 +134,49 @@ class Series {
   std::vector<double> samples_;
 };
 
-/// Repeats `work` for as long as the GPU's clock is still rising from idle.
-void raise_clock(const Device& device, SubmissionTimer& timer, const TimedWork& work) {
+/// Needs the gauge's mutex.
+const BoundPipeline& gauge_kernel(const Device& device) {
+  std::optional<BoundPipeline>& kernel = device.clock_gauge().kernel;
+  if (!kernel) {
+    const Pipeline pipeline(device,
+                            {.name = "device/clock_gauge.comp", .bindings = {BindingKind::storage_buffer}});
+    kernel = BoundPipeline(pipeline, {Buffer(device, sizeof(float))});
+  }
+  return *kernel;
+}
+
+}  // namespace
+
+void raise_clock(const Device& device, const std::function<void()>& load) {
   // A CPU wakes at once, and its other programs would pass for a low clock.
   if (device.info().type == "cpu") return;
   ClockGauge& gauge = device.clock_gauge();
   const std::scoped_lock lock(gauge.mutex);
-  if (!gauge.kernel) {
-    const Pipeline pipeline(device,
-                            {.name = "device/clock_gauge.comp", .bindings = {BindingKind::storage_buffer}});
-    gauge.kernel = BoundPipeline(pipeline, {Buffer(device, sizeof(float))});
-  }
-  SubmissionTimer gauge_timer(device, Clock::gpu);
+  const BoundPipeline& kernel = gauge_kernel(device);
+  SubmissionTimer timer(device, Clock::gpu);
   const auto read_gauge = [&] {
-    return gauge_timer.time([&](Commands& commands) { commands.dispatch(*gauge.kernel, {1, 1, 1}); });
+    return timer.time([&](Commands& commands) { commands.dispatch(kernel, {1, 1, 1}); });
   };
-  const TimingOptions long_samples{.sample_seconds = 0.01};
-  std::optional<Series> load;
-  gauge.watch.wait_for_full_speed([&] { return std::min(read_gauge(), read_gauge()); },
-                                  [&] {
-                                    const Stopwatch watch;
-                                    if (!load) load.emplace(timer, work, long_samples).warm_up();
-                                    load->sample();
-                                    return watch.seconds();
-                                  });
+  const auto timed_load = [&] {
+    const Stopwatch watch;
+    load();
+    return watch.seconds();
+  };
+  gauge.watch.wait_for_full_speed([&] { return std::min(read_gauge(), read_gauge()); }, timed_load,
+                                  gauge.age.seconds());
 }
 
-}  // namespace
+void keep_awake(const Device& device) {
+  constexpr int kDispatches = 64;
+  const std::scoped_lock lock(device.clock_gauge().mutex);
+  const BoundPipeline& kernel = gauge_kernel(device);
+  run_once(device, [&](Commands& commands) {
+    for (int i = 0; i < kDispatches; ++i) {
+      commands.dispatch(kernel, {1, 1, 1});
+      commands.barrier();
+    }
+  });
+}
 
 Timing measure(const Device& device, const TimedWork& work, const TimingOptions& options) {
   return measure_interleaved(device, std::span(&work, 1), options).front();
@@ -169,7 +185,13 @@ Timing measure(const Device& device, const TimedWork& work, const TimingOptions&
 std::vector<Timing> measure_interleaved(const Device& device, std::span<const TimedWork> works,
                                         const TimingOptions& options) {
   SubmissionTimer timer(device, options.clock);
-  if (!works.empty()) raise_clock(device, timer, works.front());
+  if (works.empty()) return {};
+  const TimingOptions long_samples{.sample_seconds = 0.01};
+  std::optional<Series> load;
+  raise_clock(device, [&] {
+    if (!load) load.emplace(timer, works.front(), long_samples).warm_up();
+    load->sample();
+  });
   const Clock clock = timer.clock();
   std::vector<Series> all;
   all.reserve(works.size());

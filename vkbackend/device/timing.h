@@ -48,6 +48,11 @@ Timing measure(const Device& device, const TimedWork& work, const TimingOptions&
 std::vector<Timing> measure_interleaved(const Device& device, std::span<const TimedWork> works,
                                         const TimingOptions& options = {});
 
+/// Repeats `load` for as long as the GPU's clock is still rising from idle. `measure` does so itself.
+void raise_clock(const Device& device, const std::function<void()>& load);
+/// Gives the GPU a few milliseconds of very light work, so that it does not lower its clock.
+void keep_awake(const Device& device);
+
 /// The size, from `smallest` to `largest`, at which one repetition takes about `target_seconds`.
 /// It grows from the small end, so no submission nears a driver's watchdog.
 int64_t size_work(const Device& device, const std::function<void(Commands&, int64_t size)>& work,
