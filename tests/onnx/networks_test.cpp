@@ -92,10 +92,18 @@ y = 2 * f.mean((2, 3)) @ w3.T + 0.5 * b3
 
 TEST(OnnxNetworks, ACnnNeedsOneNodeALayerAndKeepsTheirNames) {
   const ComputeGraph graph = small_cnn().import({.dims = {{"height", {8, 8}}, {"width", {8, 8}}}}).graph;
-  ASSERT_EQ(graph.program().nodes.size(), 4) << node_kinds(graph);
-  EXPECT_EQ(graph.program().nodes[0].kind(), "conv2d+relu");
-  EXPECT_EQ(graph.program().nodes[0].label, "a");
+  ASSERT_EQ(graph.program().nodes.size(), 5) << node_kinds(graph);
+  EXPECT_EQ(graph.program().nodes[1].kind(), "conv2d+relu");
+  EXPECT_EQ(graph.program().nodes[1].label, "a");
   EXPECT_EQ(graph.name(), "model.onnx:batch=1,height=8,width=8,dtype=f32,math=f32");
+}
+
+TEST(OnnxNetworks, AnImageIsTurnedAndNarrowedByOneNode) {
+  const ComputeGraph graph =
+      small_cnn().import({.dtype = DType::f16, .dims = {{"height", {8, 8}}, {"width", {8, 8}}}}).graph;
+  EXPECT_EQ(graph.program().inputs[0].tensor.dtype, DType::f32);
+  EXPECT_EQ(graph.program().nodes[0].kind(), "transpose+cast") << node_kinds(graph);
+  EXPECT_EQ(graph.program().nodes[0].output.dtype, DType::f16);
 }
 
 TextModel small_encoder() {

@@ -188,6 +188,8 @@ TEST(Contest, AStaleWinnerIsOnlyAStartingPoint) {
   const ScratchDir dir;
   Simulated().run(dir.path(), 40);
   Simulated edited;
+  // Otherwise trials are timed in whatever order they finish compiling.
+  edited.compile_while_timing = false;
   edited.seconds = [](int64_t p) { return 1 + static_cast<double>(std::abs(p - 5)); };
   const ContestResult result = edited.run(dir.path(), 40, 0, "v2");
   EXPECT_THAT(edited.warnings, ::testing::ElementsAre(HasSubstr("stale")));
