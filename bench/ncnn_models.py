@@ -32,8 +32,15 @@ def time_archtune(archtune: str, model: str) -> float:
     return float(result["value"])
 
 
-def time_ncnn(param: str, size: int) -> float:
-    """The median of the last 200 runs of 1.5 s or more, by when the GPU's clock is up."""
+def raise_clock(archtune: str) -> None:
+    """A GPU falls asleep while ncnn compiles, and a small model is too light a load to wake it."""
+    subprocess.run(
+        [archtune, "run", "add:shape=4096x4096"], capture_output=True, check=True
+    )
+
+
+def time_ncnn(param: str, size: int, archtune: str) -> float:
+    """The best of three medians of 200 runs."""
     image = ncnn.Mat(
         np.random.default_rng(1).random((3, size, size), dtype=np.float32)
     ).clone()
@@ -44,16 +51,21 @@ def time_ncnn(param: str, size: int) -> float:
     )
     net.load_param(param)
     net.load_model(ncnn.DataReaderFromEmpty())
-    samples: list[float] = []
-    while len(samples) < 200 or sum(samples[1:]) < 1.5:
+
+    def run() -> float:
         start = time.perf_counter()
         with net.create_extractor() as extractor:
             extractor.input(net.input_names()[0], image)
             status, _ = extractor.extract(net.output_names()[0])
-        samples.append(time.perf_counter() - start)
         if status != 0:
             raise RuntimeError(f"{param}: ncnn failed with {status}")
-    return statistics.median(samples[-200:])
+        return time.perf_counter() - start
+
+    medians = []
+    for _ in range(3):
+        raise_clock(archtune)
+        medians.append(statistics.median(run() for _ in range(200)))
+    return min(medians)
 
 
 def main() -> None:
@@ -74,7 +86,8 @@ def main() -> None:
     print("| Model | archtune, ms | ncnn, ms | Gain |\n|---|--:|--:|--:|")
     for pair in args.models:
         model, _, param = pair.partition("=")
-        ours, theirs = time_archtune(args.archtune, model), time_ncnn(param, args.size)
+        ours = time_archtune(args.archtune, model)
+        theirs = time_ncnn(param, args.size, args.archtune)
         print(
             f"| {Path(model).stem} | {ours * 1e3:.2f} | {theirs * 1e3:.2f} | {theirs / ours:.2f}x |",
             flush=True,
