@@ -77,8 +77,7 @@ def measure(args: argparse.Namespace) -> int:
             args.archtune,
             "tune",
             workloads,
-            "--trials",
-            str(args.trials),
+            *(["--trials", args.trials] if args.trials else []),
             "--explain",
             "-o",
             plan,
@@ -200,7 +199,7 @@ def main() -> int:
         default=HERE.parent / "build/suite",
         help="a folder for the files",
     )
-    parser.add_argument("--trials", type=int, default=40)
+    parser.add_argument("--trials", help="the tuner's default if not given")
     parser.add_argument("--storage")
     parser.add_argument("--disable")
     parser.add_argument(
