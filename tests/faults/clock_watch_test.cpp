@@ -9,7 +9,6 @@ namespace {
 struct SteppingGpu {
   double loaded_seconds = 0;
   double throttle = 1;
-  double age = 0;
 
   double slowness() const {
     return throttle * (loaded_seconds < 0.35  ? 4
@@ -24,8 +23,7 @@ struct SteppingGpu {
                               [this] {
                                 loaded_seconds += 0.01;
                                 return 0.01;
-                              },
-                              age);
+                              });
     return loaded_seconds - before;
   }
 };
@@ -39,16 +37,6 @@ TEST(ClockWatch, WaitsOutEveryStepOfARisingClockAndOnlyThen) {
 
   gpu.loaded_seconds = 0;
   EXPECT_NEAR(gpu.wake(watch), 1.1, 0.02);
-}
-
-TEST(ClockWatch, WaitsLongerForTheFirstStepOutOfDeepSleep) {
-  ClockWatch watch;
-  SteppingGpu gpu{.loaded_seconds = -0.7, .age = 10};
-  gpu.wake(watch);
-  EXPECT_EQ(gpu.slowness(), 1);
-
-  gpu.loaded_seconds = -0.7;
-  EXPECT_NEAR(gpu.wake(watch), 1.8, 0.02);
 }
 
 TEST(ClockWatch, WaitsOnlyOnceForAGpuThatStaysThrottled) {

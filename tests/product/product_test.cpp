@@ -200,7 +200,7 @@ TEST(LinearQ4, OneChoiceServesEveryRowCount) {
   }
 }
 
-TEST(LinearQ4, TheMatrixKernelMayOverlapUnrollAndTakeSeveralTiles) {
+TEST(LinearQ4, TheMatrixKernelMayOverlapAndUnrollItsStages) {
   if (test_device().capabilities().matrix_shapes.empty()) GTEST_SKIP() << "no matrix units";
   const Q4Weights q4 = Q4Weights::quantize(HostTensor::random(DType::f32, {40, 416}, 1));
   const HostTensor x = HostTensor::random(DType::f16, {37, 416}, 2);
@@ -209,12 +209,12 @@ TEST(LinearQ4, TheMatrixKernelMayOverlapUnrollAndTakeSeveralTiles) {
   // The smallest tile that can overlap, since lavapipe takes a minute to compile a larger one.
   const MatrixShape shape = test_device().capabilities().matrix_shapes.front();
   // These splits leave an odd and an even count of stages, and the last stage ragged.
-  for (const auto [split, overlap, unroll, turns] :
-       {std::array{2, 1, 1, 1}, {2, 2, 2, 1}, {4, 1, 2, 2}, {3, 0, 2, 1}, {3, 2, 1, 4}}) {
+  for (const auto [split, overlap, unroll] :
+       {std::array{2, 1, 1}, {2, 2, 2}, {4, 1, 2}, {3, 0, 2}, {3, 2, 1}}) {
     const KernelChoice choice = parse_choice(
         fmt::format("matrix(depth={},overlap={},split={},subgroup_columns={},subgroup_rows={},subgroups_k=1,"
-                    "subgroups_m=1,subgroups_n=2,unroll={},turns={})",
-                    4 * shape.k, overlap, split, shape.m, 2 * shape.n, unroll, turns));
+                    "subgroups_m=1,subgroups_n=2,unroll={})",
+                    4 * shape.k, overlap, split, shape.m, 2 * shape.n, unroll));
     prepare_with(graph, choice, Storage::buffer);
     graph.set_input("x", x);
     graph.execute();

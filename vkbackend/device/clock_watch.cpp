@@ -5,23 +5,17 @@
 namespace archtune {
 
 void ClockWatch::wait_for_full_speed(const std::function<double()>& gauge,
-                                     const std::function<double()>& load, double age) {
+                                     const std::function<double()>& load) {
   // Heavy work itself costs some of the clock, and that is no sleep.
   constexpr double kAsleep = 1.15, kRecovered = 1.05, kImproved = 0.97;
-  constexpr double kPatienceSeconds = 0.5, kLongPatienceSeconds = 1.5, kMaxSeconds = 3;
-  // The first step out of deep sleep can be slow to come, and giving up on it would spoil every later time.
-  constexpr double kDeeplyAsleep = 2, kAwakeAfterOpeningSeconds = 2;
-  const auto patience = [&](double level) {
-    const bool may_sleep_deeply = best_ > 0 ? level > kDeeplyAsleep * best_ : age > kAwakeAfterOpeningSeconds;
-    return may_sleep_deeply ? kLongPatienceSeconds : kPatienceSeconds;
-  };
+  constexpr double kPatienceSeconds = 0.5, kMaxSeconds = 3;
   double level = gauge();
   if (level < kAsleep * best_) {
     best_ = std::min(best_, level);
     return;
   }
   for (double waited = 0, improved_at = 0;
-       level > kRecovered * best_ && waited < std::min(improved_at + patience(level), kMaxSeconds);) {
+       level > kRecovered * best_ && waited < std::min(improved_at + kPatienceSeconds, kMaxSeconds);) {
     waited += load();
     const double now = gauge();
     if (now < kImproved * level) improved_at = waited;

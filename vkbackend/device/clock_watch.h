@@ -4,21 +4,18 @@
 #include <mutex>
 #include <optional>
 
-#include "support/numbers.h"
 #include "vkbackend/device/pipeline.h"
 
 namespace archtune {
 
-/// An idle GPU lowers its clock, and raises it again only under load, in steps, mostly under 0.5 s apart.
-/// Between the steps times are steady yet several times too slow, so steadiness alone proves nothing. This
+/// An idle GPU lowers its clock, and raises it again only under load, in steps up to 0.4 s apart. Between
+/// the steps times are steady yet several times too slow, so steadiness alone proves nothing. This
 /// compares a fixed kernel, the gauge, with the fastest that it has run.
 class ClockWatch {
  public:
   /// Calls `load`, which returns the seconds that it took, until `gauge` is back at its best or has stopped
   /// improving. Costs one `gauge` where the clock is already up.
-  /// `age` is the seconds since the device was opened, which itself raises the clock for a while.
-  void wait_for_full_speed(const std::function<double()>& gauge, const std::function<double()>& load,
-                           double age);
+  void wait_for_full_speed(const std::function<double()>& gauge, const std::function<double()>& load);
 
  private:
   double best_ = 0;
@@ -29,7 +26,6 @@ struct ClockGauge {
   std::mutex mutex;
   std::optional<BoundPipeline> kernel;
   ClockWatch watch;
-  Stopwatch age;
 };
 
 }  // namespace archtune

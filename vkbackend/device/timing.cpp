@@ -162,8 +162,7 @@ void raise_clock(const Device& device, const std::function<void()>& load) {
     load();
     return watch.seconds();
   };
-  gauge.watch.wait_for_full_speed([&] { return std::min(read_gauge(), read_gauge()); }, timed_load,
-                                  gauge.age.seconds());
+  gauge.watch.wait_for_full_speed([&] { return std::min(read_gauge(), read_gauge()); }, timed_load);
 }
 
 void keep_awake(const Device& device) {

@@ -109,7 +109,7 @@ void run_stage(int stage, int last, bool more) {
 }
 
 // One fragment of rows from each subgroup at a time, so that whole rows of the tile leave together.
-void emit_sums(Tile summed) {
+void emit_sums() {
   const int rows_at_once = SUBGROUPS_M * FRAGMENT_M, items = min(rows_at_once, STAGED_ROWS) * ROW_OUTPUTS;
   const int passes = CEIL_DIV(items, GROUP_THREADS);
   [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
@@ -130,28 +130,29 @@ void emit_sums(Tile summed) {
         [[unroll]] for (int k = 1; k < SUBGROUPS_K; ++k) joined[j] += uintBitsToFloat(staged[(k * rows_at_once + item.y) * SUMS_PITCH + item.x + j]);
       }
       places[i] = ivec2(item.x * 4, (DIV(item.y, FRAGMENT_M) * FRAGMENTS_M + m) * FRAGMENT_M + MOD(item.y, FRAGMENT_M));
-      values[i] = finish_in(summed, places[i].y, places[i].x, joined);
+      values[i] = finish_in(tile, places[i].y, places[i].x, joined);
     }
     [[unroll]] for (int i = 0; i < passes; ++i) {
-      if (has_item(i, items)) put_in(summed, places[i].y, places[i].x, values[i]);
+      if (has_item(i, items)) put_in(tile, places[i].y, places[i].x, values[i]);
     }
   }
 }
 
-void begin_tile(int number) {
-  tile = tile_numbered(number);
+// Keep it one function: cut into several, NVIDIA's driver ran convolutions of f32 two to five times slower.
+void main() {
+  if (group_index() >= GROUPS) return;
+  tile = own_tile();
+  own_n = MOD(gl_SubgroupID, SUBGROUPS_N);
+  own_m = MOD(DIV(gl_SubgroupID, SUBGROUPS_N), SUBGROUPS_M);
+  own_k = MOD(DIV(gl_SubgroupID, SUBGROUPS_N * SUBGROUPS_M), SUBGROUPS_K);
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) rows[i] = row_in(tile, item_at(i, ROW_OCTETS).y);
-  fetch_x(tile.split * STAGES);
-  fetch_weights(tile.split * STAGES);
-}
-
-void sum_tile() {
   [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) sums[m][n] = SumFragment(0.0);
   }
+
   int first = tile.split * STAGES, last = first + STAGES - 1;
-  // The last tile's sums may still be on their way out of shared memory.
-  if (TURNS > 1) barrier();
+  fetch_x(first);
+  fetch_weights(first);
   if (OVERLAP > 0) {
     hand_over_to(first, last);
   } else {
@@ -166,25 +167,5 @@ void sum_tile() {
     int done = rounds * UNROLL + i;
     if (done < STAGES) run_stage(first + done, last, i + 1 < UNROLL && done + 1 < STAGES);
   }
-}
-
-// A group takes up to TURNS tiles, and fetches the start of each while it stores the one before.
-void main() {
-  if (group_index() >= GROUPS) return;
-  own_n = MOD(gl_SubgroupID, SUBGROUPS_N);
-  own_m = MOD(DIV(gl_SubgroupID, SUBGROUPS_N), SUBGROUPS_M);
-  own_k = MOD(DIV(gl_SubgroupID, SUBGROUPS_N * SUBGROUPS_M), SUBGROUPS_K);
-  begin_tile(group_index());
-#if TURNS == 1
-  sum_tile();
-  emit_sums(tile);
-#else
-  int turns = TILES % TURNS == 0 ? TURNS : CEIL_DIV(TILES - group_index(), GROUPS);
-  [[dont_unroll]] for (int turn = 0; turn < turns; ++turn) {
-    sum_tile();
-    Tile summed = tile;
-    begin_tile(group_index() + min(turn + 1, turns - 1) * GROUPS);
-    emit_sums(summed);
-  }
-#endif
+  emit_sums();
 }

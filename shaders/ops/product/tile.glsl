@@ -6,10 +6,10 @@ struct Tile {
 };
 
 // Groups that run together cover a band of rows and a few columns, so that both operands are reused from cache.
-Tile tile_numbered(int number) {
+Tile own_tile() {
   const int band_height = 16;
   int row_tiles = CEIL_DIV(M, TILE_M), column_tiles = CEIL_DIV(COLUMNS, TILE_N);
-  int plane = DIV(number, row_tiles * column_tiles), index = MOD(number, row_tiles * column_tiles);
+  int plane = DIV(group_index(), row_tiles * column_tiles), index = MOD(group_index(), row_tiles * column_tiles);
   int row, column;
   if (row_tiles <= band_height) {
     row = MOD(index, row_tiles);

@@ -34,11 +34,7 @@ struct MatrixSetting {
         unroll(v[8]),
         one_row(matrix.one_row),
         tiling{subgroups_n * subgroups_m * subgroups_k * matrix.layout.order().lanes,
-               subgroup_rows * subgroups_m,
-               subgroup_columns * subgroups_n,
-               depth * subgroups_k,
-               v[6],
-               v[9]} {
+               subgroup_rows * subgroups_m, subgroup_columns * subgroups_n, depth * subgroups_k, v[6]} {
     const auto height = std::ranges::find_if(matrix.fragment_heights,
                                              [&](int64_t rows) { return subgroup_rows % rows == 0; });
     if (height != matrix.fragment_heights.end()) fragment_m = *height;
@@ -89,13 +85,9 @@ int64_t live_registers(const MatrixProblem& matrix, const MatrixSetting& setting
          (setting.unroll - 1) * (weights + x) / 4;
 }
 
-bool fills_core(int64_t registers, const Tiling& tiling) {
-  return 2 * registers * tiling.threads > kCoreRegisters;
-}
-
 /// See Variant::screen.
 size_t screen_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) {
-  enum : size_t { kNone = 0, kTile = 5, kDepth, kSplit, kOverlap, kUnroll, kTurns };
+  enum : size_t { kNone = 0, kTile = 5, kDepth, kSplit, kOverlap, kUnroll };
   const Problem& problem = *matrix.problem;
   const Tiling& tiling = setting.tiling;
   if (!has_sensible_tile(matrix, setting)) return kTile;
@@ -107,10 +99,9 @@ size_t screen_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) 
   if (setting.overlap > 0 && (sums < 64 || stages < 8)) return kOverlap;
   if (setting.overlap == 2 && sums * setting.depth < int64_t{128} * 64) return kOverlap;
   if (setting.unroll > 1 && (problem.op.quantized || stages < 4 || matrix.imitated)) return kUnroll;
-  if (tiling.turns > 1 && (setting.overlap == 0 || tiling.split > 1)) return kTurns;
   const int64_t registers = live_registers(matrix, setting);
-  if (registers > 288 || std::min<int64_t>(registers, 256) * tiling.threads > kCoreRegisters) return kUnroll;
-  return tiling.turns > 1 && !fills_core(registers, tiling) ? kTurns : kNone;
+  return registers > 288 || std::min<int64_t>(registers, 256) * tiling.threads > kCoreRegisters ? kUnroll
+                                                                                                : kNone;
 }
 
 std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) {
@@ -128,17 +119,13 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
   Work& work = estimate->main;
   work.registers = live_registers(matrix, setting);
   const int64_t staged_rows = std::min(tiling.rows, problem.now.m);
-  const int64_t stages = problem.stages(tiling) * tiling.turns;
+  const int64_t stages = problem.stages(tiling);
   const double steps = static_cast<double>(work.groups) * tiling.stage_k * stages;
   const double tile_sums =
-      static_cast<double>(work.groups) * tiling.turns * setting.subgroups_k * tiling.rows * tiling.columns;
+      static_cast<double>(work.groups) * setting.subgroups_k * tiling.rows * tiling.columns;
   const double weights = steps * tiling.columns * setting.subgroups_m;
   const double each_weight = problem.op.quantized ? 2 : setting.unroll == 1 ? 0.4 : 0.25;
-  // Between two groups that each fill a core's registers, its matrix units idle for about this many steps of
-  // k.
-  const double idle_steps =
-      fills_core(work.registers, tiling) && setting.overlap != 0 ? 128.0 * work.groups : 0;
-  work.matrix_operations = 2 * (steps + idle_steps) * tiling.rows * tiling.columns;
+  work.matrix_operations = 2 * steps * tiling.rows * tiling.columns;
   work.instructions = weights * each_weight + steps * staged_rows * (problem.op.window ? 6 : 4) +
                       14 * tile_sums + (40.0 + 20 * stages) * work.groups * tiling.threads;
   work.shared_traffic_bytes = 2 * steps * (staged_rows + tiling.rows * setting.subgroups_n) +
@@ -146,11 +133,10 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
   // Unrolled, one stage's loads can start before the last one's have arrived.
   if (setting.unroll > 1) work.round_trips *= 0.65;
   // Without overlap the matrix units run dry at each barrier.
-  const int64_t store_barriers = 2 * tiling.turns * setting.subgroup_rows / setting.fragment_m;
+  const int64_t store_barriers = 2 * setting.subgroup_rows / setting.fragment_m;
   work.barriers = work.barriers * (setting.overlap == 0 ? 6 : 1.5) + store_barriers;
 
-  estimate->sensible =
-      estimate->sensible && screen_matrix(matrix, setting) == 0 && (tiling.turns == 1 || work.groups >= 16);
+  estimate->sensible = estimate->sensible && screen_matrix(matrix, setting) == 0;
   return estimate;
 }
 
@@ -204,8 +190,7 @@ std::optional<Variant> matrix_variant(const SharedProblem& problem) {
                                 {"depth", {64, 32, 128, 256}},
                                 {"split", kSplits},
                                 {"overlap", {0, 1, 2}},
-                                {"unroll", {1, 2}},
-                                {"turns", {1, 2, 4}}},
+                                {"unroll", {1, 2}}},
                  .constants_layout = "fragments",
                  .estimate = [matrix](Values values) { return estimate_matrix(*matrix, {*matrix, values}); },
                  .kernels = [matrix](Values values) { return matrix_kernels(*matrix, {*matrix, values}); },
