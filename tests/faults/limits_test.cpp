@@ -16,6 +16,8 @@ TEST(Limits, TheGuaranteedMinimumIsWhatCapabilitiesDefaultsTo) {
               throws_with<InputError>("maxImageDimension2D"));
   EXPECT_THAT([&] { Image(device, {.dimensions = 3, .extent = {1, 1, 257}}); },
               throws_with<InputError>("maxImageDimension3D"));
+  EXPECT_THAT([&] { Image(device, {.extent = {10, 1, 1}, .strip_width = 4}); },
+              throws_with<InputError>("divisor of the width"));
 }
 
 TEST(Limits, ADispatchPastOneAxisIsFolded) {

@@ -223,6 +223,29 @@ TEST(LinearQ4, TheMatrixKernelMayOverlapAndUnrollItsStages) {
   }
 }
 
+TEST(Products, ScreeningSkipsNoSensibleSetting) {
+  ComputeGraph graph(test_device());
+  const Tensor x = graph.add_input("x", DType::f16, {200, 1000});
+  graph.add_output("y", ops::linear(graph, x, HostTensor::random(DType::f16, {300, 1000}, 1)));
+  const Node& node = graph.program().nodes.back();
+  const OpContext context{graph.device(), graph.program(), node, graph.sizes()};
+  for (const Variant& variant : node.op->variants(context)) {
+    const auto count_sensible = [&](bool use_screen) {
+      int count = 0;
+      variant.for_each_setting(
+          [&](Values values) {
+            const auto estimate = variant.estimate(values);
+            count += estimate && estimate->sensible ? 1 : 0;
+            return true;
+          },
+          use_screen);
+      return count;
+    };
+    EXPECT_EQ(count_sensible(true), count_sensible(false)) << variant.name;
+    EXPECT_EQ(count_sensible(true) > 0, variant.name != "vector") << variant.name;
+  }
+}
+
 TEST(LinearQ4, WeightsPastTheBindingLimitAreSplit) {
   Capabilities small = test_device().capabilities();
   small.max_storage_buffer_bytes = 19000;
