@@ -33,7 +33,7 @@ def time_archtune(archtune: str, model: str) -> float:
 
 
 def raise_clock(archtune: str) -> None:
-    """A GPU falls asleep while ncnn compiles, and a small model is too light a load to wake it."""
+    """An idle GPU lowers its clock, and a small model may be too light a load to raise it."""
     subprocess.run(
         [archtune, "run", "add:shape=4096x4096"], capture_output=True, check=True
     )

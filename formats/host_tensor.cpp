@@ -18,16 +18,22 @@ namespace {
 
 constexpr std::array<std::string_view, 4> kDTypeNames{"f32", "f16", "int32", "bool"};
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-/// The elements that one thread fills at a time.
-constexpr int64_t kChunk = 1 << 18;
+
+/// Calls `fill(begin, end)` on several threads, for chunks that cover `count` elements.
+template <typename Fill>
+void fill_in_chunks(int64_t count, const Fill& fill) {
+  constexpr int64_t kChunk = 1 << 18;
+  parallel_for(ceil_div(count, kChunk), [&](size_t chunk) {
+    const int64_t begin = static_cast<int64_t>(chunk) * kChunk;
+    fill(begin, std::min(count, begin + kChunk));
+  });
+}
 
 template <typename Value>
 HostTensor generate(DType dtype, Extents shape, const Value& value_at) {
   HostTensor tensor = HostTensor::zeros(dtype, std::move(shape));
-  const int64_t count = tensor.count();
-  parallel_for(ceil_div(count, kChunk), [&](size_t chunk) {
-    const int64_t begin = static_cast<int64_t>(chunk) * kChunk;
-    for (int64_t i = begin; i < std::min(count, begin + kChunk); ++i) tensor.set(i, value_at(i));
+  fill_in_chunks(tensor.count(), [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) tensor.set(i, value_at(i));
   });
   return tensor;
 }
@@ -56,17 +62,15 @@ inline int32_t half_bits(float value) {
          either(size < (255 << 23), finite, either(size == (255 << 23), 0x7c00, 0x7e00));
 }
 
-/// Every input of an f16 model comes this way. Compilers vectorize a run of a fixed length most readily.
+/// On the path of `set_input`. Compilers vectorize a run of a fixed length most readily.
 HostTensor narrowed_to_halves(const HostTensor& floats) {
-  constexpr size_t kRun = 16;
+  constexpr int64_t kRun = 16;
   HostTensor halves = HostTensor::zeros(DType::f16, floats.shape);
   const auto from = floats.span<float>();
   const auto to = halves.span<uint16_t>();
-  parallel_for(ceil_div(std::ssize(from), kChunk), [&](size_t chunk) {
-    const size_t end = std::min<size_t>(from.size(), (chunk + 1) * kChunk);
-    size_t at = chunk * kChunk;
+  fill_in_chunks(floats.count(), [&](int64_t at, int64_t end) {
     for (; at + kRun <= end; at += kRun) {
-      for (size_t i = 0; i < kRun; ++i) to[at + i] = half_bits(from[at + i]);
+      for (int64_t i = 0; i < kRun; ++i) to[at + i] = half_bits(from[at + i]);
     }
     for (; at < end; ++at) to[at] = half_bits(from[at]);
   });

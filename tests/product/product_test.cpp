@@ -206,20 +206,21 @@ TEST(LinearQ4, TheMatrixKernelMayOverlapAndUnrollItsStages) {
   const HostTensor x = HostTensor::random(DType::f16, {37, 416}, 2);
   ComputeGraph graph(test_device());
   graph.add_output("y", ops::linear_q4(graph, graph.add_input("x", DType::f16, {37, 416}), q4));
-  // The smallest tile that can overlap, since lavapipe takes a minute to compile a larger one.
+  const auto expect_right = [&](const std::string& setting) {
+    prepare_with(graph, parse_choice("matrix(subgroups_k=1,subgroups_m=1,subgroups_n=2," + setting + ")"),
+                 Storage::buffer);
+    graph.set_input("x", x);
+    graph.execute();
+    EXPECT_LT(relative_error(graph.output("y"), expected_linear(x, 40, weights_of(q4))), 2e-3) << setting;
+  };
+  expect_right("depth=64,overlap=1,split=2,subgroup_columns=16,subgroup_rows=32,unroll=1");
+  // The rest have the smallest tile that can overlap, since lavapipe takes a minute to unroll a larger one.
   const MatrixShape shape = test_device().capabilities().matrix_shapes.front();
   // These splits leave an odd and an even count of stages, and the last stage ragged.
   for (const auto [split, overlap, unroll] :
        {std::array{2, 1, 1}, {2, 2, 2}, {4, 1, 2}, {3, 0, 2}, {3, 2, 1}}) {
-    const KernelChoice choice = parse_choice(
-        fmt::format("matrix(depth={},overlap={},split={},subgroup_columns={},subgroup_rows={},subgroups_k=1,"
-                    "subgroups_m=1,subgroups_n=2,unroll={})",
-                    4 * shape.k, overlap, split, shape.m, 2 * shape.n, unroll));
-    prepare_with(graph, choice, Storage::buffer);
-    graph.set_input("x", x);
-    graph.execute();
-    EXPECT_LT(relative_error(graph.output("y"), expected_linear(x, 40, weights_of(q4))), 2e-3)
-        << choice.text();
+    expect_right(fmt::format("depth={},overlap={},split={},subgroup_columns={},subgroup_rows={},unroll={}",
+                             4 * shape.k, overlap, split, shape.m, 2 * shape.n, unroll));
   }
 }
 

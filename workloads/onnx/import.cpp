@@ -123,7 +123,6 @@ class Importer {
       const bool is_image = shape.size() == 4 && uses.as_images.contains(input.name);
       const DType stored = scope_.builder.storage_of(input.type);
       Tensor tensor = graph_.add_input(input.name, is_image ? info_of(input.type).dtype : stored, shape);
-      inputs_.emplace(input.name, tensor);
       graph_.set_label(input.name);
       if (is_image) tensor = ops::cast(graph_, ops::packed_along(graph_, tensor, 1), stored);
       scope_.values.insert_or_assign(input.name, Value(input.type, tensor));
@@ -187,8 +186,9 @@ class Importer {
     std::map<std::string, HostTensor> values;
     const std::map<int, int64_t>& limits = scope_.builder.index_limits();
     for (const ModelInput& input : model_.inputs) {
-      if (!inputs_.contains(input.name)) continue;
-      const Tensor* tensor = &inputs_.at(input.name);
+      const auto named = std::ranges::find(graph_.program().inputs, input.name, &NamedTensor::name);
+      if (named == graph_.program().inputs.end()) continue;
+      const Tensor* tensor = &named->tensor;
       const auto limit =
           limits.contains(tensor->block) ? std::optional(limits.at(tensor->block)) : std::nullopt;
       const auto given = options_.inputs.find(input.name);
@@ -208,8 +208,6 @@ class Importer {
   std::set<std::string>& missing_;
   Dimensions dimensions_;
   std::map<std::string, Size> sizes_;
-  /// Those that stay inputs of the graph.
-  std::map<std::string, Tensor> inputs_;
   std::string content_ = model_.fingerprint;
   ComputeGraph graph_;
   Scope scope_;

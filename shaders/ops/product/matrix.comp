@@ -85,8 +85,8 @@ void hand_over_to(int stage, int last) {
 
 void run_stage(int stage, int last, bool more) {
   Step steps[STEPS][FRAGMENTS_N] = next_w;
-  // Fetching before the barrier keeps the compiler from moving the loads down to where they are used.
   int next = UNROLL == 1 ? stage + 1 : min(stage + 1, last);
+  // Fetching before the barrier keeps the compiler from moving the loads down to where they are used.
   if (more && OVERLAP != 1) fetch_x(next);
   if (more) fetch_weights(next);
   if (OVERLAP == 0) barrier();
