@@ -22,13 +22,13 @@ std::vector<VkBufferImageCopy> strips_at(const Buffer& buffer, const ImageShape&
   return regions;
 }
 
-VkResult wait_for_fence(DeviceContext& context, VkFence fence) {
+VkResult wait_for_fence(DeviceContext& context, VkFence fence, double poll_seconds) {
   const auto wait = [&](double seconds) {
     return context.vk.vkWaitForFences(context.device, 1, &fence, VK_TRUE,
                                       static_cast<uint64_t>(seconds * 1e9));
   };
-  // Waking a sleeping thread takes longer than short work does. A software driver needs the core itself.
-  const double poll_seconds = context.description.info.type == "cpu" ? 0 : 1e-3;
+  // A software driver needs the core itself.
+  if (context.description.info.type == "cpu") poll_seconds = 0;
   VkResult result = VK_TIMEOUT;
   for (const Stopwatch watch; result == VK_TIMEOUT && watch.seconds() < poll_seconds;) result = wait(0);
   return result == VK_TIMEOUT ? wait(context.options.hang_seconds) : result;
@@ -159,7 +159,7 @@ void CommandList::record(const Recorder& recorder) {
   check(context.vk.vkEndCommandBuffer(owned_->buffer), "recording commands");
 }
 
-void CommandList::run() {
+void CommandList::run(double poll_seconds) {
   DeviceContext& context = owned_->device.context();
   VkFence fence = owned_->fence.get();
   const VkSubmitInfo submit{
@@ -170,7 +170,7 @@ void CommandList::run() {
     result = context.vk.vkQueueSubmit(context.queue, 1, &submit, fence);
   }
   if (result == VK_SUCCESS) {
-    result = wait_for_fence(context, fence);
+    result = wait_for_fence(context, fence, poll_seconds);
     if (result != VK_SUCCESS) context.lost = true;
   }
   if (result == VK_ERROR_DEVICE_LOST) context.lost = true;

@@ -48,6 +48,9 @@ using Recorder = std::function<void(Commands&)>;
 /// Commands recorded once and run many times. They see all earlier work, and the host sees theirs.
 class CommandList {
  public:
+  /// Waking a sleeping thread takes longer than short work does.
+  static constexpr double kPollSeconds = 1e-3;
+
   explicit CommandList(const Device& device);
   ~CommandList();
   CommandList(CommandList&&) noexcept;
@@ -55,8 +58,8 @@ class CommandList {
 
   /// Replaces what the list held.
   void record(const Recorder& recorder);
-  /// Submits and waits. Throws DeviceLost after a loss or a hang.
-  void run();
+  /// Submits and waits, polling at first. Throws DeviceLost after a loss or a hang.
+  void run(double poll_seconds = kPollSeconds);
 
  private:
   struct Owned;

@@ -47,9 +47,11 @@ class SubmissionTimer {
 
  private:
   double run(const Recorder& recorder) {
+    // The host's clock would count the time that this thread takes to wake.
+    constexpr double kHostPollSeconds = 0.1;
     list_.record(recorder);
     const Stopwatch watch;
-    list_.run();
+    list_.run(clock() == Clock::host ? kHostPollSeconds : CommandList::kPollSeconds);
     return watch.seconds();
   }
 
