@@ -10,7 +10,8 @@ namespace archtune {
 namespace {
 
 constexpr int64_t kSyncTurns = 16;
-constexpr int64_t kSyncCounters = 1 << 16;
+/// More than any GPU runs threads at once. Fewer would also fall unevenly on the slices of the last cache.
+constexpr int64_t kSyncCounters = 1 << 19;
 
 void measure_sync(Experiment& experiment) {
   const int64_t threads = experiment.group_threads(256);
