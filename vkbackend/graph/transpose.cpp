@@ -46,7 +46,8 @@ Variant squares_variant(const OpContext& context, bool staged) {
     const bool filled = 2 * groups * threads <= 3 * planes * across * down;
     const bool coalesced = width >= std::min<int64_t>(across, 4) && height >= std::min<int64_t>(down, 4);
     const bool distinct =
-        values[2] == kAllTheWayDown || (values[2] < ceil_div(down, height) && width < across);
+        values[2] == 1 || (width < across && (values[2] < ceil_div(down, height) ||
+                                              (values[2] == kAllTheWayDown && height < down)));
     return Estimate{
         .main = {.groups = groups,
                  .group_threads = threads,
@@ -79,7 +80,7 @@ Variant squares_variant(const OpContext& context, bool staged) {
   return {.name = staged ? "staged" : "squares",
           .parameters = {{"threads", {256, 128, 64, 512}},
                          {"width", {16, 8, 32, 4, 64, 2, 1}},
-                         {"band", {kAllTheWayDown, 1, 8, 32}}},
+                         {"band", {1, 8, 32, kAllTheWayDown}}},
           .estimate = estimate,
           .kernels = kernels};
 }
