@@ -4,7 +4,9 @@ find_package(fmt CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 
-# Only these two are looked up in the newer prefix; it holds other libraries that must not be picked up.
+# Only these are looked up in the newer prefix; it holds other libraries that must not be picked up.
+find_package(SPIRV-Tools CONFIG REQUIRED HINTS ${ARCHTUNE_TOOLCHAIN})
+find_package(SPIRV-Tools-opt CONFIG REQUIRED HINTS ${ARCHTUNE_TOOLCHAIN})
 find_package(glslang CONFIG REQUIRED HINTS ${ARCHTUNE_TOOLCHAIN})
 find_path(VULKAN_INCLUDE_DIR vulkan/vulkan_core.h HINTS ${ARCHTUNE_TOOLCHAIN}/include REQUIRED)
 find_path(VOLK_SOURCE_DIR volk.c PATH_SUFFIXES include REQUIRED)

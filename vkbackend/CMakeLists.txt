@@ -11,7 +11,8 @@ file(CONFIGURE OUTPUT ${generated}/prefixed_volk.c CONTENT "#include <volk_prefi
 
 archtune_library(vkbackend GLOB device/*.cpp graph/*.cpp ops/*.cpp ops/product/*.cpp
   PUBLIC archtune::formats
-  PRIVATE archtune::shaders glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits ${CMAKE_DL_LIBS})
+  PRIVATE archtune::shaders glslang::glslang glslang::SPIRV glslang::glslang-default-resource-limits
+          SPIRV-Tools-opt ${CMAKE_DL_LIBS})
 target_sources(archtune_vkbackend PRIVATE ${generated}/prefixed_volk.c)
 target_compile_definitions(archtune_vkbackend PRIVATE VK_NO_PROTOTYPES)
 target_include_directories(archtune_vkbackend SYSTEM PUBLIC $<BUILD_INTERFACE:${VULKAN_INCLUDE_DIR}>

@@ -1,10 +1,12 @@
 // Every variant of the matrix products against plain float64 loops, over random settings and storages.
 #include <fmt/core.h>
 
+#include <cstring>
 #include <random>
 
 #include "support/error.h"
 #include "tests/harness/gpu.h"
+#include "vkbackend/device/glsl.h"
 #include "vkbackend/ops/ops.h"
 
 namespace archtune::testing {
@@ -200,7 +202,7 @@ TEST(LinearQ4, OneChoiceServesEveryRowCount) {
   }
 }
 
-TEST(LinearQ4, TheMatrixKernelMayOverlapAndUnrollItsStages) {
+TEST(LinearQ4, TheMatrixKernelMayOverlapUnrollAndTakeSeveralTiles) {
   if (test_device().capabilities().matrix_shapes.empty()) GTEST_SKIP() << "no matrix units";
   const Q4Weights q4 = Q4Weights::quantize(HostTensor::random(DType::f32, {40, 416}, 1));
   const HostTensor x = HostTensor::random(DType::f16, {37, 416}, 2);
@@ -213,14 +215,46 @@ TEST(LinearQ4, TheMatrixKernelMayOverlapAndUnrollItsStages) {
     graph.execute();
     EXPECT_LT(relative_error(graph.output("y"), expected_linear(x, 40, weights_of(q4))), 2e-3) << setting;
   };
-  expect_right("depth=64,overlap=1,split=2,subgroup_columns=16,subgroup_rows=32,unroll=1");
+  expect_right("depth=64,overlap=1,split=2,subgroup_columns=16,subgroup_rows=32,unroll=1,turns=1");
   // The rest have the smallest tile that can overlap, since lavapipe takes a minute to unroll a larger one.
   const MatrixShape shape = test_device().capabilities().matrix_shapes.front();
   // These splits leave an odd and an even count of stages, and the last stage ragged.
-  for (const auto [split, overlap, unroll] :
-       {std::array{2, 1, 1}, {2, 2, 2}, {4, 1, 2}, {3, 0, 2}, {3, 2, 1}}) {
-    expect_right(fmt::format("depth={},overlap={},split={},subgroup_columns={},subgroup_rows={},unroll={}",
-                             4 * shape.k, overlap, split, shape.m, 2 * shape.n, unroll));
+  for (const auto [split, overlap, unroll, turns] :
+       {std::array{2, 1, 1, 1}, {2, 2, 2, 1}, {4, 1, 2, 2}, {3, 0, 2, 1}, {3, 2, 1, 4}}) {
+    expect_right(
+        fmt::format("depth={},overlap={},split={},subgroup_columns={},subgroup_rows={},unroll={},turns={}",
+                    4 * shape.k, overlap, split, shape.m, 2 * shape.n, unroll, turns));
+  }
+}
+
+int count_functions(const ShaderSpec& spec) {
+  constexpr uint32_t kHeaderWords = 5, kOpFunction = 54;
+  const std::string spirv = compile_glsl(spec, test_device().options().cache_dir);
+  std::vector<uint32_t> words(spirv.size() / sizeof(uint32_t));
+  std::memcpy(words.data(), spirv.data(), spirv.size());
+  int count = 0;
+  for (size_t at = kHeaderWords; at < words.size(); at += words[at] >> 16)
+    count += (words[at] & 0xffff) == kOpFunction ? 1 : 0;
+  return count;
+}
+
+TEST(Products, ReachTheDriverAsOneFunction) {
+  ComputeGraph graph(test_device());
+  const Tensor x = graph.add_input("x", DType::f16, {8, 256});
+  graph.add_output("y", ops::linear(graph, x, HostTensor::random(DType::f16, {64, 256}, 1)));
+  const Node& node = graph.program().nodes.back();
+  const OpContext context{graph.device(), graph.program(), node, graph.sizes()};
+  const auto placements = place_blocks(graph.program(), test_device().capabilities(), {}, Storage::texture2d);
+  for (const Variant& variant : node.op->variants(context)) {
+    std::optional<ShaderSpec> spec;
+    variant.for_each_setting([&](Values values) {
+      if (variant.estimate(values)) spec = variant.kernels(values).front().spec(placements);
+      return !spec;
+    });
+    ASSERT_TRUE(spec) << variant.name;
+    EXPECT_EQ(count_functions(*spec), 1) << variant.name;
+    spec->inline_functions = false;
+    EXPECT_GT(count_functions(*spec), 1) << variant.name;
   }
 }
 

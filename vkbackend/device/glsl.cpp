@@ -5,6 +5,8 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 #include <glslang/build_info.h>
 
+#include <spirv-tools/optimizer.hpp>
+
 #include "shaders/shaders.h"
 #include "support/error.h"
 #include "support/hash.h"
@@ -42,10 +44,22 @@ std::string preamble_of(const ShaderSpec& spec) {
 
 /// Equal for specs that give the same SPIR-V.
 std::string text_key(const ShaderSpec& spec) {
-  std::string text =
-      fmt::format("{}\n{}\n{}\n{}", shaders_fingerprint(), spec.name, spec.source, preamble_of(spec));
+  std::string text = fmt::format("{} {}\n{}\n{}\n{}", shaders_fingerprint(), spec.inline_functions, spec.name,
+                                 spec.source, preamble_of(spec));
   for (const auto& [name, body] : spec.includes) text += fmt::format("\n{} {}\n{}", name, body.size(), body);
   return fingerprint(text);
+}
+
+/// A shader that the optimizer cannot handle stays as it is.
+void inline_functions(std::vector<unsigned>& spirv) {
+  spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_1);
+  optimizer.RegisterPass(spvtools::CreateDeadBranchElimPass())
+      .RegisterPass(spvtools::CreateMergeReturnPass())
+      .RegisterPass(spvtools::CreateInlineExhaustivePass())
+      .RegisterPass(spvtools::CreateEliminateDeadFunctionsPass());
+  spvtools::OptimizerOptions options;
+  options.set_run_validator(false);
+  optimizer.Run(spirv.data(), spirv.size(), &spirv, options);
 }
 
 std::string run_glslang(const ShaderSpec& spec) {
@@ -81,6 +95,7 @@ std::string run_glslang(const ShaderSpec& spec) {
   }
   std::vector<unsigned> words;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), words);
+  if (spec.inline_functions) inline_functions(words);
   return {reinterpret_cast<const char*>(words.data()), words.size() * sizeof(unsigned)};
 }
 

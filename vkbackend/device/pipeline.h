@@ -34,6 +34,9 @@ struct ShaderSpec {
   bool full_subgroups = false;
   /// Fills Pipeline::statistics() where the driver has them.
   bool statistics = false;
+  /// NVIDIA's driver may leave a long function as a call, whatever SPIR-V hints, and then keeps the globals
+  /// that it touches in memory. That makes a matrix product up to twelve times slower.
+  bool inline_functions = false;
 
   /// Equal for specs that give the same pipeline.
   std::string key() const;

@@ -17,7 +17,8 @@ std::string scalar_quad(const Step::Scalar& scalar) {
 }
 
 Kernel::Kernel(std::string shader, int64_t group_threads, Size groups)
-    : spec_{.name = std::move(shader), .group = {group_threads, 1, 1}}, groups_(std::move(groups)) {
+    : spec_{.name = std::move(shader), .group = {group_threads, 1, 1}, .inline_functions = true},
+      groups_(std::move(groups)) {
   define("GROUPS", groups_);
 }
 

@@ -19,11 +19,12 @@
 #define ROW_OCTETS (STAGE_K / 8)
 #define X_ITEMS (STAGED_ROWS * ROW_OCTETS)
 #define X_LOADS CEIL_DIV(X_ITEMS, GROUP_THREADS)
+#define SUBGROUP_QUADS (FRAGMENTS_N * FRAGMENT_N / 4)
 // Odd pitches put neighbouring rows in different banks.
 #define STAGE_PITCH (ROW_OCTETS + 1)
-#define SUMS_PITCH (TILE_N / 4 + 1)
+#define SUMS_PITCH (SUBGROUP_QUADS + 1)
 #define ROW_STRIDE (ONE_ROW == 1 ? 0 : STAGE_PITCH)
-#define ROW_OUTPUTS (TILE_N / 4 / JOINED)
+#define ROW_OUTPUTS (SUBGROUP_QUADS / JOINED)
 
 // First the stages of x, and then the sums on their way out.
 shared uvec4 staged[SHARED_BYTES / 16];
@@ -108,51 +109,61 @@ void run_stage(int stage, int last, bool more) {
   if (more && OVERLAP == 0) store_x(stage + 1);
 }
 
-// One fragment of rows from each subgroup at a time, so that whole rows of the tile leave together.
-void emit_sums() {
-  const int rows_at_once = SUBGROUPS_M * FRAGMENT_M, items = min(rows_at_once, STAGED_ROWS) * ROW_OUTPUTS;
-  const int passes = CEIL_DIV(items, GROUP_THREADS);
+void wait_for_team() {
+  if (SUBGROUPS_K == 1) {
+    subgroupBarrier();
+  } else {
+    barrier();
+  }
+}
+
+// The subgroups that divide k are a team. It turns its sums into rows through shared memory, one fragment's
+// rows at a time.
+void emit_sums(Tile summed) {
+  const int threads = SUBGROUPS_K * LANES, items = min(FRAGMENT_M, STAGED_ROWS) * ROW_OUTPUTS;
+  const int passes = CEIL_DIV(items, threads), subgroup_share = FRAGMENT_M * SUMS_PITCH;
+  int start = (own_m * SUBGROUPS_N + own_n) * SUBGROUPS_K * subgroup_share, member = own_k * LANES + int(gl_SubgroupInvocationID);
+  barrier();
   [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
-    barrier();
+    if (m > 0) wait_for_team();
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) {
-      int start = (own_k * rows_at_once + own_m * FRAGMENT_M) * SUMS_PITCH + (own_n * FRAGMENTS_N + n) * FRAGMENT_N / 4;
-      coopMatStore(sums[m][n], staged, start, SUMS_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
+      coopMatStore(sums[m][n], staged, start + own_k * subgroup_share + n * FRAGMENT_N / 4, SUMS_PITCH, gl_CooperativeMatrixLayoutColumnMajor);
     }
-    barrier();
+    wait_for_team();
     Finished values[passes];
     ivec2 places[passes];
     [[unroll]] for (int i = 0; i < passes; ++i) {
-      if (!has_item(i, items)) continue;
-      ivec2 item = item_at(i, ROW_OUTPUTS) * ivec2(JOINED, 1);
+      if (!has_item(i, items, member, threads)) continue;
+      ivec2 item = item_at(i, ROW_OUTPUTS, member, threads) * ivec2(JOINED, 1);
       vec4 joined[JOINED];
       [[unroll]] for (int j = 0; j < JOINED; ++j) {
-        joined[j] = uintBitsToFloat(staged[item.y * SUMS_PITCH + item.x + j]);
-        [[unroll]] for (int k = 1; k < SUBGROUPS_K; ++k) joined[j] += uintBitsToFloat(staged[(k * rows_at_once + item.y) * SUMS_PITCH + item.x + j]);
+        int first = start + item.y * SUMS_PITCH + item.x + j;
+        joined[j] = uintBitsToFloat(staged[first]);
+        [[unroll]] for (int k = 1; k < SUBGROUPS_K; ++k) joined[j] += uintBitsToFloat(staged[first + k * subgroup_share]);
       }
-      places[i] = ivec2(item.x * 4, (DIV(item.y, FRAGMENT_M) * FRAGMENTS_M + m) * FRAGMENT_M + MOD(item.y, FRAGMENT_M));
-      values[i] = finish_in(tile, places[i].y, places[i].x, joined);
+      places[i] = ivec2((own_n * SUBGROUP_QUADS + item.x) * 4, (own_m * FRAGMENTS_M + m) * FRAGMENT_M + item.y);
+      values[i] = finish_in(summed, places[i].y, places[i].x, joined);
     }
     [[unroll]] for (int i = 0; i < passes; ++i) {
-      if (has_item(i, items)) put_in(tile, places[i].y, places[i].x, values[i]);
+      if (has_item(i, items, member, threads)) put_in(summed, places[i].y, places[i].x, values[i]);
     }
   }
 }
 
-// Keep it one function: cut into several, NVIDIA's driver ran convolutions of f32 two to five times slower.
-void main() {
-  if (group_index() >= GROUPS) return;
-  tile = own_tile();
-  own_n = MOD(gl_SubgroupID, SUBGROUPS_N);
-  own_m = MOD(DIV(gl_SubgroupID, SUBGROUPS_N), SUBGROUPS_M);
-  own_k = MOD(DIV(gl_SubgroupID, SUBGROUPS_N * SUBGROUPS_M), SUBGROUPS_K);
+void begin_tile(int number) {
+  tile = tile_numbered(number);
   [[unroll]] for (int i = 0; i < X_LOADS; ++i) rows[i] = row_in(tile, item_at(i, ROW_OCTETS).y);
+  fetch_x(tile.split * STAGES);
+  fetch_weights(tile.split * STAGES);
+}
+
+void sum_tile() {
   [[unroll]] for (int m = 0; m < FRAGMENTS_M; ++m) {
     [[unroll]] for (int n = 0; n < FRAGMENTS_N; ++n) sums[m][n] = SumFragment(0.0);
   }
-
   int first = tile.split * STAGES, last = first + STAGES - 1;
-  fetch_x(first);
-  fetch_weights(first);
+  // The last tile's sums may still be on their way out of shared memory.
+  if (TURNS > 1) barrier();
   if (OVERLAP > 0) {
     hand_over_to(first, last);
   } else {
@@ -167,5 +178,25 @@ void main() {
     int done = rounds * UNROLL + i;
     if (done < STAGES) run_stage(first + done, last, i + 1 < UNROLL && done + 1 < STAGES);
   }
-  emit_sums();
+}
+
+// A group takes up to TURNS tiles, and fetches the start of each while it stores the one before.
+void main() {
+  if (group_index() >= GROUPS) return;
+  own_n = MOD(gl_SubgroupID, SUBGROUPS_N);
+  own_m = MOD(DIV(gl_SubgroupID, SUBGROUPS_N), SUBGROUPS_M);
+  own_k = MOD(DIV(gl_SubgroupID, SUBGROUPS_N * SUBGROUPS_M), SUBGROUPS_K);
+  begin_tile(group_index());
+#if TURNS == 1
+  sum_tile();
+  emit_sums(tile);
+#else
+  int turns = TILES % TURNS == 0 ? TURNS : CEIL_DIV(TILES - group_index(), GROUPS);
+  [[dont_unroll]] for (int turn = 0; turn < turns; ++turn) {
+    sum_tile();
+    Tile summed = tile;
+    begin_tile(group_index() + min(turn + 1, turns - 1) * GROUPS);
+    emit_sums(summed);
+  }
+#endif
 }

@@ -6,10 +6,10 @@ struct Tile {
 };
 
 // Groups that run together cover a band of rows and a few columns, so that both operands are reused from cache.
-Tile own_tile() {
+Tile tile_numbered(int number) {
   const int band_height = 16;
   int row_tiles = CEIL_DIV(M, TILE_M), column_tiles = CEIL_DIV(COLUMNS, TILE_N);
-  int plane = DIV(group_index(), row_tiles * column_tiles), index = MOD(group_index(), row_tiles * column_tiles);
+  int plane = DIV(number, row_tiles * column_tiles), index = MOD(number, row_tiles * column_tiles);
   int row, column;
   if (row_tiles <= band_height) {
     row = MOD(index, row_tiles);
@@ -39,14 +39,16 @@ void put_in(Tile tile, int row, int column, Finished value) {
   }
 }
 
-// A group fills a grid `width` items wide in passes, one item a thread. Where a pass covers whole lines,
-// this form lets the compiler see that a thread's items differ by constants.
-ivec2 item_at(int pass, int width) {
-  int lines = GROUP_THREADS / width, index = local_index() + (GROUP_THREADS % width == 0 ? 0 : pass * GROUP_THREADS);
-  return ivec2(MOD(index, width), DIV(index, width) + (GROUP_THREADS % width == 0 ? pass * lines : 0));
+// A team of `threads` fills a grid `width` items wide in passes, one item a member. Where a pass covers whole
+// lines, this form lets the compiler see that a member's items differ by constants.
+ivec2 item_at(int pass, int width, int member, int threads) {
+  int index = member + (threads % width == 0 ? 0 : pass * threads);
+  return ivec2(MOD(index, width), DIV(index, width) + (threads % width == 0 ? pass * (threads / width) : 0));
 }
+ivec2 item_at(int pass, int width) { return item_at(pass, width, local_index(), GROUP_THREADS); }
 
-bool has_item(int pass, int items) { return (pass + 1) * GROUP_THREADS <= items || pass * GROUP_THREADS + local_index() < items; }
+bool has_item(int pass, int items, int member, int threads) { return (pass + 1) * threads <= items || pass * threads + member < items; }
+bool has_item(int pass, int items) { return has_item(pass, items, local_index(), GROUP_THREADS); }
 
 // An instruction takes one literal. Hiding a second in a register lets "mask and or" be one instruction.
 uint in_register(uint constant) { return constant + gl_WorkGroupID.z; }

@@ -60,7 +60,7 @@ int row_of(int own_row, int r) { return (r / RUN * THREADS_M + own_row) * RUN + 
 
 void main() {
   if (group_index() >= GROUPS) return;
-  tile = own_tile();
+  tile = tile_numbered(group_index());
   // A thread's runs of rows and quads of columns interleave with its neighbours', so that their reads coalesce.
   // Threads run in strips eight wide, so that those that run together share rows as well as columns.
   int own_row = MOD(DIV(local_index(), STRIP), THREADS_M);

@@ -13,7 +13,7 @@ shared vec4 slice_sums[TILE_M][GROUP_THREADS];
 
 void main() {
   if (group_index() >= GROUPS) return;
-  Tile tile = own_tile();
+  Tile tile = tile_numbered(group_index());
   int column = MOD(local_index(), QUADS) * 4, slice = DIV(local_index(), QUADS);
   Row rows[TILE_M];
   vec4 sums[TILE_M];

@@ -34,7 +34,11 @@ struct MatrixSetting {
         unroll(v[8]),
         one_row(matrix.one_row),
         tiling{subgroups_n * subgroups_m * subgroups_k * matrix.layout.order().lanes,
-               subgroup_rows * subgroups_m, subgroup_columns * subgroups_n, depth * subgroups_k, v[6]} {
+               subgroup_rows * subgroups_m,
+               subgroup_columns * subgroups_n,
+               depth * subgroups_k,
+               v[6],
+               v[9]} {
     const auto height = std::ranges::find_if(matrix.fragment_heights,
                                              [&](int64_t rows) { return subgroup_rows % rows == 0; });
     if (height != matrix.fragment_heights.end()) fragment_m = *height;
@@ -42,7 +46,7 @@ struct MatrixSetting {
 
   int64_t shared_bytes() const {
     const int64_t stages = 2 * (one_row ? 1 : tiling.rows) * (tiling.stage_k / 8 + 1);
-    const int64_t sums = subgroups_k * subgroups_m * fragment_m * (tiling.columns / 4 + 1);
+    const int64_t sums = subgroups_k * subgroups_m * subgroups_n * fragment_m * (subgroup_columns / 4 + 1);
     return 16 * std::max(stages, sums);
   }
 
@@ -85,9 +89,13 @@ int64_t live_registers(const MatrixProblem& matrix, const MatrixSetting& setting
          (setting.unroll - 1) * (weights + x) / 4;
 }
 
+bool fills_core(int64_t registers, const Tiling& tiling) {
+  return 2 * registers * tiling.threads > kCoreRegisters;
+}
+
 /// See Variant::screen.
 size_t screen_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) {
-  enum : size_t { kNone = 0, kTile = 5, kDepth, kSplit, kOverlap, kUnroll };
+  enum : size_t { kNone = 0, kTile = 5, kDepth, kSplit, kOverlap, kUnroll, kTurns };
   const Problem& problem = *matrix.problem;
   const Tiling& tiling = setting.tiling;
   if (!has_sensible_tile(matrix, setting)) return kTile;
@@ -99,9 +107,10 @@ size_t screen_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) 
   if (setting.overlap > 0 && (sums < 64 || stages < 8)) return kOverlap;
   if (setting.overlap == 2 && sums * setting.depth < int64_t{128} * 64) return kOverlap;
   if (setting.unroll > 1 && (problem.op.quantized || stages < 4 || matrix.imitated)) return kUnroll;
+  if (tiling.turns > 1 && (setting.overlap == 0 || tiling.split > 1)) return kTurns;
   const int64_t registers = live_registers(matrix, setting);
-  return registers > 288 || std::min<int64_t>(registers, 256) * tiling.threads > kCoreRegisters ? kUnroll
-                                                                                                : kNone;
+  if (registers > 288 || std::min<int64_t>(registers, 256) * tiling.threads > kCoreRegisters) return kUnroll;
+  return tiling.turns > 1 && !fills_core(registers, tiling) ? kTurns : kNone;
 }
 
 std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const MatrixSetting& setting) {
@@ -119,13 +128,16 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
   Work& work = estimate->main;
   work.registers = live_registers(matrix, setting);
   const int64_t staged_rows = std::min(tiling.rows, problem.now.m);
-  const int64_t stages = problem.stages(tiling);
+  const int64_t stages = problem.stages(tiling) * tiling.turns;
   const double steps = static_cast<double>(work.groups) * tiling.stage_k * stages;
   const double tile_sums =
-      static_cast<double>(work.groups) * setting.subgroups_k * tiling.rows * tiling.columns;
+      static_cast<double>(work.groups) * tiling.turns * setting.subgroups_k * tiling.rows * tiling.columns;
   const double weights = steps * tiling.columns * setting.subgroups_m;
   const double each_weight = problem.op.quantized ? 2 : setting.unroll == 1 ? 0.4 : 0.25;
-  work.matrix_operations = 2 * steps * tiling.rows * tiling.columns;
+  // Between two groups that each fill a core, its matrix units idle for about this many steps of k.
+  const double idle_steps =
+      fills_core(work.registers, tiling) && setting.overlap != 0 ? 128.0 * work.groups : 0;
+  work.matrix_operations = 2 * (steps + idle_steps) * tiling.rows * tiling.columns;
   work.instructions = weights * each_weight + steps * staged_rows * (problem.op.window ? 6 : 4) +
                       14 * tile_sums + (40.0 + 20 * stages) * work.groups * tiling.threads;
   work.shared_traffic_bytes = 2 * steps * (staged_rows + tiling.rows * setting.subgroups_n) +
@@ -133,10 +145,11 @@ std::optional<Estimate> estimate_matrix(const MatrixProblem& matrix, const Matri
   // Unrolled, one stage's loads can start before the last one's have arrived.
   if (setting.unroll > 1) work.round_trips *= 0.65;
   // Without overlap the matrix units run dry at each barrier.
-  const int64_t store_barriers = 2 * setting.subgroup_rows / setting.fragment_m;
+  const int64_t store_barriers = 2 * tiling.turns * setting.subgroup_rows / setting.fragment_m;
   work.barriers = work.barriers * (setting.overlap == 0 ? 6 : 1.5) + store_barriers;
 
-  estimate->sensible = estimate->sensible && screen_matrix(matrix, setting) == 0;
+  estimate->sensible =
+      estimate->sensible && screen_matrix(matrix, setting) == 0 && (tiling.turns == 1 || work.groups >= 16);
   return estimate;
 }
 
@@ -190,7 +203,8 @@ std::optional<Variant> matrix_variant(const SharedProblem& problem) {
                                 {"depth", {64, 32, 128, 256}},
                                 {"split", kSplits},
                                 {"overlap", {0, 1, 2}},
-                                {"unroll", {1, 2}}},
+                                {"unroll", {1, 2}},
+                                {"turns", {1, 2, 4}}},
                  .constants_layout = "fragments",
                  .estimate = [matrix](Values values) { return estimate_matrix(*matrix, {*matrix, values}); },
                  .kernels = [matrix](Values values) { return matrix_kernels(*matrix, {*matrix, values}); },

@@ -96,12 +96,12 @@ std::optional<Estimate> Problem::estimate(const Tiling& tiling, int64_t shared_b
   const double outputs = static_cast<double>(now.batches) * now.m * now.n;
   const double operand_bytes =
       std::min(tiling.rows, now.m) * device_size_of(x.dtype) + tiling.columns * weight_bytes_each();
-  Estimate estimate{.main = {.groups = tiles * tiling.split,
+  Estimate estimate{.main = {.groups = ceil_div(tiles * tiling.split, tiling.turns),
                              .group_threads = tiling.threads,
                              .shared_bytes = shared_bytes}};
   estimate.main.cache_bytes =
-      operand_bytes * group_k * estimate.main.groups + outputs * device_size_of(x.dtype);
-  estimate.main.round_trips = estimate.main.barriers = passes + 1;
+      operand_bytes * group_k * tiles * tiling.split + outputs * device_size_of(x.dtype);
+  estimate.main.round_trips = estimate.main.barriers = passes * tiling.turns + 1;
   if (tiling.split > 1) {
     estimate.main.scratch_bytes = outputs * 4 * tiling.split;
     estimate.finish = Work{.groups = ceil_div(static_cast<int64_t>(outputs), 4 * kFinishThreads),
@@ -185,9 +185,9 @@ std::vector<Kernel> Problem::kernels(const std::string& shader, const Tiling& ti
         kernel.define("WRITES_PARTIAL_SUMS", 1);
       }
     };
-    Kernel& kernel = all.emplace_back(
-        shader, tiling.threads,
-        batches * ceil_div(m, tiling.rows) * ceil_div(columns, tiling.columns) * tiling.split);
+    const Size tiles = batches * ceil_div(m, tiling.rows) * ceil_div(columns, tiling.columns) * tiling.split;
+    Kernel& kernel = all.emplace_back(shader, tiling.threads, ceil_div(tiles, tiling.turns));
+    kernel.define("TILES", tiles).define("TURNS", tiling.turns);
     kernel.define("K", k)
         .define("TILE_M", tiling.rows)
         .define("TILE_N", tiling.columns)

@@ -23,6 +23,8 @@ struct Tiling {
   int64_t rows = 0, columns = 0;
   /// The k that a workgroup takes in one pass of its loop, and among how many workgroups k is split.
   int64_t stage_k = 0, split = 1;
+  /// The most tiles that a workgroup takes, one after another.
+  int64_t turns = 1;
 };
 
 class Problem {
