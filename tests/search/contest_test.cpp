@@ -17,7 +17,7 @@ using ::testing::HasSubstr;
 
 class Simulated : public Subject {
  public:
-  /// Of the parameter `p`, which runs from 0 to 39.
+  /// Of the parameter `p`, which counts the settings from 0.
   std::function<double(int64_t)> seconds = [](int64_t p) {
     return 1 + 0.04 * static_cast<double>(std::abs(p - 30));
   };
@@ -25,6 +25,7 @@ class Simulated : public Subject {
   std::function<void(int64_t)> while_compiling = [](int64_t) {};
   /// Off, the order of trials follows from the seed alone.
   bool compile_while_timing = true;
+  size_t settings = 40;
   double noise = 0;
   /// Each call to `time` is slower than the last by this share of the first.
   double slowing = 0;
@@ -35,7 +36,7 @@ class Simulated : public Subject {
   ContestResult run(const std::filesystem::path& dir, int64_t trials, uint64_t seed = 0,
                     const std::string& version = "v1") {
     Axis axis{"p"};
-    while (axis.values.size() < 40) axis.values.push_back(static_cast<double>(axis.values.size()));
+    while (axis.values.size() < settings) axis.values.push_back(static_cast<double>(axis.values.size()));
     const ChoiceSpace space({{"k", {axis}, [](auto) { return true; }}});
     TrialLog log(dir, "subject", version);
     random_.seed(seed);
@@ -105,6 +106,19 @@ TEST(Contest, TheDefaultKeepsATieUnder8PercentNoise) {
     kept += gpu.run("", 20, seed).verdict->winner == Simulated::choice(0) ? 1 : 0;
   }
   EXPECT_EQ(kept, 50);
+}
+
+TEST(Contest, ASpaceThatIsTriedWholeCompilesAtOnce) {
+  Simulated gpu;
+  gpu.settings = 2;
+  std::promise<void> second_began;
+  bool overlapped = false;
+  gpu.while_compiling = [&](int64_t p) {
+    if (p == 1) return second_began.set_value();
+    overlapped = second_began.get_future().wait_for(std::chrono::seconds(20)) == std::future_status::ready;
+  };
+  EXPECT_EQ(gpu.run("", 2).trials.size(), 2);
+  EXPECT_TRUE(overlapped);
 }
 
 TEST(Contest, ASlowCompileHoldsUpNoOtherTrial) {

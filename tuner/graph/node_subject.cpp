@@ -176,7 +176,9 @@ NodeSubject::Stage& NodeSubject::stage(size_t arrangement) {
     guarded.resource = Image(device_, placement.image);
   }
   Memory memory(device_, alone_, arrangements_[arrangement],
-                {.rotate = true, .external = {{output, guarded.resource}}});
+                {.rotate = true,
+                 .external = {{output, guarded.resource}},
+                 .packed_like = stages_.empty() ? nullptr : &stages_.begin()->second.memory});
   run_once(device_, [&](Commands& commands) {
     for (const auto& [input, contents] : contents_) {
       commands.copy(contents.slice(0, size_of(memory.resource(input))), memory.resource(input));

@@ -135,9 +135,9 @@ class Contest {
   }
 
   void try_candidates() {
-    // The more that are chosen ahead, the less each choice knows.
-    const size_t ahead =
-        std::clamp<size_t>(wanted_ / 2, 1, std::max(2U, std::thread::hardware_concurrency()));
+    // The more that are chosen ahead, the less each choice knows; which is no loss if all will be tried.
+    const size_t ahead = std::clamp<size_t>(wanted_ == space_.size() ? wanted_ : wanted_ / 2, 1,
+                                            std::max(2U, std::thread::hardware_concurrency()));
     while (!must_stop()) {
       if (rules_.compile_while_timing || queue_.empty()) {
         // Past the budget while nothing has passed, but not for ever: the cause is likely common to all.

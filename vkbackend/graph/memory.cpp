@@ -50,6 +50,7 @@ Memory::Memory(const Device& device, const Program& program, std::vector<Placeme
     : device_(device), program_(program), placements_(std::move(placements)), blocks_(program.blocks.size()) {
   const std::vector<bool> used = blocks_in_use(program);
   if (options.rotate) copies_ = copies_to_rotate(program, used, device.capabilities());
+  if (options.packed_like != nullptr) packed_ = options.packed_like->packed_;
   for (const auto& [block, resource] : options.external) replace(block, resource);
   for (const NamedTensor& output : program.outputs) {
     const int block = output.tensor.block;

@@ -8,11 +8,15 @@
 
 namespace archtune {
 
+class Memory;
+
 struct MemoryOptions {
   /// For timing: keeps copies of the constants and the large inputs, so that they come from memory.
   bool rotate = false;
   /// Resources that the caller provides, by block.
   std::map<int, Resource> external;
+  /// Shares the constants that this has packed so far. It is of the same program, and rotates alike.
+  const Memory* packed_like = nullptr;
 };
 
 /// The device resources of a program's blocks and packed constants.
