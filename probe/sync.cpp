@@ -10,7 +10,7 @@ namespace archtune {
 namespace {
 
 constexpr int64_t kSyncTurns = 16;
-/// More than any GPU runs threads at once. Fewer would also fall unevenly on the slices of the last cache.
+/// A word for each thread that a large GPU runs at once; with fewer, the rate is lower and unsteady.
 constexpr int64_t kSyncCounters = 1 << 19;
 
 void measure_sync(Experiment& experiment) {
