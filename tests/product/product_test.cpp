@@ -238,14 +238,19 @@ int count_functions(const ShaderSpec& spec) {
   return count;
 }
 
-TEST(Products, ReachTheDriverAsOneFunction) {
+void for_each_linear_variant(int64_t m, int64_t n, int64_t k,
+                             const std::function<void(const Variant&, const Program&)>& visit) {
   ComputeGraph graph(test_device());
-  const Tensor x = graph.add_input("x", DType::f16, {8, 256});
-  graph.add_output("y", ops::linear(graph, x, HostTensor::random(DType::f16, {64, 256}, 1)));
+  const Tensor x = graph.add_input("x", DType::f16, {m, k});
+  graph.add_output("y", ops::linear(graph, x, HostTensor::random(DType::f16, {n, k}, 1)));
   const Node& node = graph.program().nodes.back();
   const OpContext context{graph.device(), graph.program(), node, graph.sizes()};
-  const auto placements = place_blocks(graph.program(), test_device().capabilities(), {}, Storage::texture2d);
-  for (const Variant& variant : node.op->variants(context)) {
+  for (const Variant& variant : node.op->variants(context)) visit(variant, graph.program());
+}
+
+TEST(Products, ReachTheDriverAsOneFunction) {
+  for_each_linear_variant(8, 64, 256, [](const Variant& variant, const Program& program) {
+    const auto placements = place_blocks(program, test_device().capabilities(), {}, Storage::texture2d);
     std::optional<ShaderSpec> spec;
     variant.for_each_setting([&](Values values) {
       if (variant.estimate(values)) spec = variant.kernels(values).front().spec(placements);
@@ -255,16 +260,11 @@ TEST(Products, ReachTheDriverAsOneFunction) {
     EXPECT_EQ(count_functions(*spec), 1) << variant.name;
     spec->inline_functions = false;
     EXPECT_GT(count_functions(*spec), 1) << variant.name;
-  }
+  });
 }
 
 TEST(Products, ScreeningSkipsNoSensibleSetting) {
-  ComputeGraph graph(test_device());
-  const Tensor x = graph.add_input("x", DType::f16, {200, 1000});
-  graph.add_output("y", ops::linear(graph, x, HostTensor::random(DType::f16, {300, 1000}, 1)));
-  const Node& node = graph.program().nodes.back();
-  const OpContext context{graph.device(), graph.program(), node, graph.sizes()};
-  for (const Variant& variant : node.op->variants(context)) {
+  for_each_linear_variant(200, 300, 1000, [](const Variant& variant, const Program&) {
     const auto count_sensible = [&](bool use_screen) {
       int count = 0;
       variant.for_each_setting(
@@ -278,7 +278,7 @@ TEST(Products, ScreeningSkipsNoSensibleSetting) {
     };
     EXPECT_EQ(count_sensible(true), count_sensible(false)) << variant.name;
     EXPECT_EQ(count_sensible(true) > 0, variant.name != "vector") << variant.name;
-  }
+  });
 }
 
 TEST(LinearQ4, WeightsPastTheBindingLimitAreSplit) {

@@ -7,7 +7,8 @@
 namespace archtune::product {
 namespace {
 
-/// What most GPUs have. It only prunes the space; the cost model uses the measured figure.
+/// What most GPUs have. It prunes the space and says which groups fill a core; occupancy uses the measured
+/// figure.
 constexpr int64_t kCoreRegisters = 65536;
 
 /// What every setting of one node shares.
