@@ -1,6 +1,7 @@
 #include "cli/session.h"
 
 #include <CLI/CLI.hpp>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <mutex>
@@ -15,7 +16,7 @@ namespace archtune::cli {
 namespace {
 namespace fs = std::filesystem;
 
-volatile std::sig_atomic_t interrupted = 0;
+std::atomic<bool> interrupted = false;
 std::mutex terminal_mutex;
 
 /// Replaces the progress line, on terminals only.
@@ -84,18 +85,21 @@ Device DeviceFlags::open() const {
 Observer terminal_observer() {
   // The first Ctrl-C asks the work to end and keep what it has; a second ends the process.
   // A worker may get the first twice, from the terminal and its supervisor, so it leaves the second to that.
-  static const auto next_handler = is_worker() ? SIG_IGN : SIG_DFL;
-  std::signal(SIGINT, [](int) {
-    interrupted = 1;
-    std::signal(SIGINT, next_handler);
-  });
+  if (is_worker()) {
+    WorkerProcess::on_interrupt([] { interrupted = true; });
+  } else {
+    std::signal(SIGINT, [](int) {
+      interrupted = true;
+      std::signal(SIGINT, SIG_DFL);
+    });
+  }
   return {.progress =
               [](std::string_view activity, double fraction) {
                 const std::scoped_lock lock(terminal_mutex);
                 show_status(fmt::format("[{:3.0f}%] {:.70}", 100 * fraction, activity));
               },
           .warn = [](std::string_view message) { print_note(fmt::format("warning: {}", message)); },
-          .cancelled = [] { return interrupted != 0; }};
+          .cancelled = [] { return interrupted.load(); }};
 }
 
 void print_result(std::string_view text) { print_to(stdout, text); }

@@ -110,7 +110,7 @@ class TuneSession {
     if (profile_ && !partial && !resuming) return *profile_;
     if (!resuming)
       print_note("This device has no stored profile, or only a part, so a quick probe comes first.");
-    return profile_.emplace(probe_in_steps(device_, {.quick = true, .observer = terminal_observer()}));
+    return profile_.emplace(probe_in_steps(device_, {.quick = true, .observer = terminal_}));
   }
 
   /// The file is written after each workload, so that a later failure loses nothing, and read again
@@ -138,7 +138,8 @@ class TuneSession {
   const TuneFlags& flags_;
   Plan plan_;
   Device device_;
-  Observer observer_ = supervised_search(device_, terminal_observer());
+  Observer terminal_ = terminal_observer();
+  Observer observer_ = supervised_search(device_, terminal_);
   std::optional<Profile> profile_;
 };
 

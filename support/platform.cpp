@@ -3,6 +3,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 #include <tuple>
 
 #include "support/error.h"
@@ -134,7 +135,28 @@ void WorkerProcess::report(std::string_view text) {
   }
 }
 
+void WorkerProcess::on_interrupt(void (*action)()) {
+  static const auto kept = action;
+  SetConsoleCtrlHandler(
+      [](DWORD event) -> BOOL {
+        if (event == CTRL_C_EVENT) kept();
+        return event == CTRL_C_EVENT;
+      },
+      TRUE);
+}
+
 #else
+
+namespace {
+
+sigset_t ctrl_c_only() {
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  return signals;
+}
+
+}  // namespace
 
 fs::path user_cache_dir() {
 #if defined(__APPLE__)
@@ -165,7 +187,15 @@ WorkerProcess::WorkerProcess(char** argv, const std::string& briefing) {
   pid_t process = 0;
   int error = pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 ? 0 : errno;
   setenv(kWorkerVariable, fmt::format("{} {}", ends[1], briefing).c_str(), 1);
-  if (error == 0) error = posix_spawnp(&process, argv[0], nullptr, nullptr, argv, environ);
+  // Drivers replace handlers: PoCL's LLVM puts in one that a second Ctrl-C gets past. So every thread of a
+  // worker has the signal blocked from the start, and one of them waits for it.
+  const sigset_t blocked = ctrl_c_only();
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigmask(&attributes, &blocked);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+  if (error == 0) error = posix_spawnp(&process, argv[0], nullptr, &attributes, argv, environ);
+  posix_spawnattr_destroy(&attributes);
   unsetenv(kWorkerVariable);
   close(ends[1]);
   if (error != 0) {
@@ -210,6 +240,12 @@ ProcessEnd WorkerProcess::wait() {
 void WorkerProcess::report(std::string_view text) {
   // With the supervisor gone, this raises SIGPIPE.
   if (const auto pipe = pipe_to_supervisor()) std::ignore = write(*pipe, text.data(), text.size());
+}
+
+void WorkerProcess::on_interrupt(void (*action)()) {
+  std::thread([action, awaited = ctrl_c_only()] {
+    for (int number = 0; sigwait(&awaited, &number) == 0;) action();
+  }).detach();
 }
 
 #endif

@@ -54,6 +54,8 @@ class WorkerProcess {
   // In the worker. Any other process has no briefing, and its reports go nowhere.
   static std::optional<std::string> briefing();
   static void report(std::string_view text);
+  /// Calls `action` on another thread at each Ctrl-C, which never ends a worker. Only a worker may call it.
+  static void on_interrupt(void (*action)());
 
  private:
   intptr_t process_ = 0;

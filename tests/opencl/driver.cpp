@@ -1,6 +1,6 @@
 // A stand-in OpenCL driver that the real loader loads. It only describes devices.
-// ARCHTUNE_TEST_OPENCL lists them, a line each: cpu|gpu|crash NAME VENDOR_ID COMPUTE_UNITS UUID_BYTE (0:
-// none).
+// ARCHTUNE_TEST_OPENCL lists them, a line each: TYPE NAME VENDOR_ID COMPUTE_UNITS UUID_BYTE (0: none).
+// TYPE is cpu, gpu, crash, or takes_ctrl_c: a GPU whose driver replaces the program's handler of SIGINT.
 #define CL_TARGET_OPENCL_VERSION 300
 #include <CL/cl_icd.h>
 
@@ -73,6 +73,7 @@ cl_int device_info(cl_device_id device, cl_device_info what, size_t capacity, vo
     std::signal(SIGSEGV, SIG_DFL);
     std::raise(SIGSEGV);
   }
+  if (device->type == "takes_ctrl_c") std::signal(SIGINT, SIG_DFL);
   const Reply reply{capacity, value, size};
   std::array<cl_uchar, CL_UUID_SIZE_KHR> uuid{};
   uuid.fill(device->uuid_byte);

@@ -24,13 +24,17 @@ struct Probed {
   }
 };
 
-/// `opencl` is as tests/opencl/driver.cpp reads it.
+/// `devices` is as tests/opencl/driver.cpp reads it.
+Variables stand_in_opencl(const ScratchDir& dir, const std::string& devices) {
+  dir.write("stand-in.icd", STAND_IN_OPENCL "\n");
+  return {{"OCL_ICD_VENDORS", dir.path()}, {"ARCHTUNE_TEST_OPENCL", devices}};
+}
+
 Probed probe_with(const LayerSettings& vulkan, const std::string& opencl,
                   std::vector<std::string> flags = {"--only", "dispatch"}) {
   const ScratchDir dir;
-  dir.write("stand-in.icd", STAND_IN_OPENCL "\n");
   Variables variables = layer_variables(vulkan);
-  variables.insert({{"OCL_ICD_VENDORS", dir.path()}, {"ARCHTUNE_TEST_OPENCL", opencl}});
+  variables.merge(stand_in_opencl(dir, opencl));
   flags.insert(flags.begin(), {"probe", "-o", "-", "--budget", "600"});
   const ChildResult result = run_archtune(flags, variables);
   EXPECT_EQ(result.exit_code, 0) << result;
@@ -104,11 +108,11 @@ TEST(ProbeCommand, AMissingFeatureIsNoLossOfAHundredPercent) {
               AllOf(HasSubstr("compute.fp16"), HasSubstr("unsupported"), Not(HasSubstr("-100"))));
 }
 
-TEST(ProbeCommand, CtrlCKeepsWhatWasMeasured) {
-  const ScratchDir dir;
+void expect_ctrl_c_keeps_what_was_measured(const ScratchDir& dir, Variables variables) {
+  variables["ARCHTUNE_CACHE_DIR"] = dir.path();
   Child child(
       {built_program("archtune"), "probe", "--skip", "drift", "--budget", "600", "-o", dir / "p.json"},
-      {{"ARCHTUNE_CACHE_DIR", dir.path()}});
+      variables);
   const auto has_measured = [&] {
     std::error_code no_folder_yet;
     for (const auto& file : std::filesystem::directory_iterator(dir / "profiles", no_folder_yet)) {
@@ -124,6 +128,13 @@ TEST(ProbeCommand, CtrlCKeepsWhatWasMeasured) {
   const Profile profile = load_profile(dir / "p.json");
   EXPECT_TRUE(profile.value("dispatch.submit_latency"));
   EXPECT_THAT(profile.metrics.at("texture3d.read_bandwidth").reason, HasSubstr("interrupted"));
+}
+
+TEST(ProbeCommand, CtrlCKeepsWhatWasMeasured) { expect_ctrl_c_keeps_what_was_measured(ScratchDir(), {}); }
+
+TEST(ProbeCommand, CtrlCKeepsWhatWasMeasuredWhenADriverTakesTheSignal) {
+  const ScratchDir dir;
+  expect_ctrl_c_keeps_what_was_measured(dir, stand_in_opencl(dir, "takes_ctrl_c other 4318 80 6"));
 }
 
 TEST(ProbeCommand, SkipAndTheConfigFileLeaveProbesOut) {
