@@ -1,7 +1,6 @@
 // Every variant of the matrix products against plain float64 loops, over random settings and storages.
 #include <fmt/core.h>
 
-#include <cstring>
 #include <random>
 
 #include "support/error.h"
@@ -229,9 +228,7 @@ TEST(LinearQ4, TheMatrixKernelMayOverlapUnrollAndTakeSeveralTiles) {
 
 int count_functions(const ShaderSpec& spec) {
   constexpr uint32_t kHeaderWords = 5, kOpFunction = 54;
-  const std::string spirv = compile_glsl(spec, test_device().options().cache_dir);
-  std::vector<uint32_t> words(spirv.size() / sizeof(uint32_t));
-  std::memcpy(words.data(), spirv.data(), spirv.size());
+  const std::vector<uint32_t> words = compile_glsl(spec, test_device().options().cache_dir);
   int count = 0;
   for (size_t at = kHeaderWords; at < words.size(); at += words[at] >> 16)
     count += (words[at] & 0xffff) == kOpFunction ? 1 : 0;

@@ -1,7 +1,6 @@
 #include "tuner/kernel/interface.h"
 
 #include <algorithm>
-#include <cstring>
 #include <optional>
 
 #include "support/error.h"
@@ -60,9 +59,7 @@ constexpr uint32_t kLocalSizeMode = 17, kWorkgroupSizeBuiltIn = 25;
 class SpirvModule {
  public:
   SpirvModule(const Device& device, const ShaderSpec& spec) : spec_(spec), can_(device.capabilities()) {
-    const std::string spirv = compile_glsl(spec, device.options().cache_dir);
-    words_.resize(spirv.size() / 4);
-    std::memcpy(words_.data(), spirv.data(), spirv.size());
+    words_ = compile_glsl(spec, device.options().cache_dir);
   }
 
   ShaderInterface inspect() {

@@ -5,6 +5,7 @@
 #include <glslang/SPIRV/GlslangToSpv.h>
 #include <glslang/build_info.h>
 
+#include <cstring>
 #include <spirv-tools/optimizer.hpp>
 
 #include "shaders/shaders.h"
@@ -108,13 +109,17 @@ std::string ShaderSpec::key() const {
   return fingerprint(text);
 }
 
-std::string compile_glsl(const ShaderSpec& spec, const std::filesystem::path& cache_dir) {
+std::vector<uint32_t> compile_glsl(const ShaderSpec& spec, const std::filesystem::path& cache_dir) {
   const BlobCache cache(cache_dir, fmt::format("spirv-{}.{}", GLSLANG_VERSION_MAJOR, GLSLANG_VERSION_MINOR));
   const std::string key = text_key(spec);
-  if (auto cached = cache.load(key)) return std::move(*cached);
-  std::string spirv = run_glslang(spec);
-  cache.store(key, spirv);
-  return spirv;
+  std::optional<std::string> bytes = cache.load(key);
+  if (!bytes) {
+    bytes = run_glslang(spec);
+    cache.store(key, *bytes);
+  }
+  std::vector<uint32_t> words(bytes->size() / sizeof(uint32_t));
+  std::memcpy(words.data(), bytes->data(), bytes->size());
+  return words;
 }
 
 }  // namespace archtune

@@ -1,7 +1,6 @@
 #include "vkbackend/device/pipeline.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "support/error.h"
 #include "support/parallel.h"
@@ -59,11 +58,10 @@ void make_layouts(DeviceContext& context, const ShaderSpec& spec, Pipeline::Owne
 }
 
 Handle<VkShaderModule> make_module(DeviceContext& context, const ShaderSpec& spec) {
-  const std::string spirv = compile_glsl(spec, context.options.cache_dir);
-  std::vector<uint32_t> words(spirv.size() / sizeof(uint32_t));
-  std::memcpy(words.data(), spirv.data(), spirv.size());
-  const VkShaderModuleCreateInfo info{
-      .sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO, .codeSize = spirv.size(), .pCode = words.data()};
+  const std::vector<uint32_t> words = compile_glsl(spec, context.options.cache_dir);
+  const VkShaderModuleCreateInfo info{.sType = VK_STRUCTURE_TYPE_SHADER_MODULE_CREATE_INFO,
+                                      .codeSize = words.size() * sizeof(uint32_t),
+                                      .pCode = words.data()};
   return context.create(context.vk.vkCreateShaderModule, context.vk.vkDestroyShaderModule, info,
                         "loading " + spec.name);
 }
